@@ -1,0 +1,7 @@
+add_library(pgwhet_extension MODULE export_trees.cpp)
+set_target_properties(pgwhet_extension PROPERTIES PREFIX "" OUTPUT_NAME pgwhet CXX_EXTENSIONS ON
+                                                  LIBRARY_OUTPUT_DIRECTORY "${PGWHET_PRIVATE_DIR}")
+target_include_directories(pgwhet_extension SYSTEM PRIVATE "${PGWHET_ENV}/include/server" "${PGWHET_ENV}/include")
+target_compile_options(pgwhet_extension PRIVATE -fwrapv -fno-strict-aliasing)
+target_link_libraries(pgwhet_extension PRIVATE pgwhet_warnings)
+install(TARGETS pgwhet_extension LIBRARY DESTINATION lib/pgwhet)

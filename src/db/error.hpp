@@ -1,0 +1,29 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace pgwhet::db {
+
+// The server refused a statement. what() is its primary message.
+struct ServerError : std::runtime_error {
+  ServerError(const std::string& message, std::string state, std::string advice, int character)
+      : std::runtime_error(message), sqlstate(std::move(state)), hint(std::move(advice)), position(character) {}
+
+  std::string sqlstate;
+  std::string hint;
+  int position;  // In characters from 1, or 0 for none.
+};
+
+// No connection could be made, or it was lost.
+struct ConnectionError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The user asked us to stop. Any running statement has been cancelled.
+struct Interrupted : std::runtime_error {
+  Interrupted() : std::runtime_error("interrupted") {}
+};
+
+}  // namespace pgwhet::db

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pgwhet::db {
+
+struct PlanNode {
+  std::string type;          // "Nested Loop", "Index Scan", "Aggregate"
+  std::string variant;       // The join type or strategy: "Anti", "Hashed"
+  std::string relationship;  // To its parent: "Outer", "Inner", "SubPlan", "InitPlan"
+  std::string subplan_name;
+  std::string relation;
+  std::string index;
+  double rows = 0;
+  double cost = 0;
+  std::vector<PlanNode> children;
+};
+
+// What EXPLAIN VERBOSE says, without running anything.
+struct Plan {
+  PlanNode root;
+  bool uses_jit = false;
+
+  // Equal for two plans that do the same work: nodes, expressions, workers and JIT count, and estimates do not.
+  std::string signature;
+};
+
+Plan read_plan(std::string_view explain_json);
+
+}  // namespace pgwhet::db

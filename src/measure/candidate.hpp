@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "db/plan.hpp"
+#include "db/settings.hpp"
+#include "sql/binder.hpp"
+
+namespace pgwhet::measure {
+
+// Why a candidate is believed to be the same as the original, from the strongest reason to the weakest.
+enum class Evidence : std::uint8_t { PlanOnly, Proved, Derived, Tested };
+
+struct Step {
+  std::string name;                    // The same in tests, reports and switches: "NotInToNotExists".
+  std::string cause;                   // One sentence on what was slow and why this helps.
+  std::vector<std::string> relies_on;  // Constraints: "orders.customer_id is NOT NULL".
+  bool fragile = false;                // It steers the planner, and may stop paying as data or versions change.
+};
+
+// SQL, the settings to run it under, and the steps that made it. The original is a candidate with no steps.
+struct Candidate {
+  std::shared_ptr<const sql::Statement> statement;  // Shared by the candidates that differ only in settings.
+  db::Settings settings;
+  std::vector<Step> steps;
+  Evidence evidence = Evidence::PlanOnly;
+};
+
+// Anything may propose; only measurement and verification decide.
+class CandidateSource {
+ public:
+  CandidateSource() = default;
+  virtual ~CandidateSource() = default;
+  CandidateSource(const CandidateSource&) = delete;
+  CandidateSource& operator=(const CandidateSource&) = delete;
+
+  // Variations on `base`, the most promising first. Each keeps the base's steps and adds its own. `plan` is the
+  // base's plan, or null where nothing may be asked of a server.
+  virtual std::vector<Candidate> propose(const Candidate& base, const db::Plan* plan) = 0;
+};
+
+}  // namespace pgwhet::measure

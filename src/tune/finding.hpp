@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/session.hpp"
+#include "measure/candidate.hpp"
+
+// What a run found, as plain data that outlives its sessions.
+namespace pgwhet::tune {
+
+enum class Status : std::uint8_t { Improved, Review, Unchanged, Skipped, Failed };
+
+// A candidate as a user sees it.
+struct Proposal {
+  std::string sql;
+  db::Settings settings;
+  std::vector<measure::Step> steps;
+  measure::Evidence evidence = measure::Evidence::PlanOnly;
+};
+
+struct Timing {
+  double ms = 0;           // The median of `runs`; with several sets of parameters, the mean over the sets.
+  bool timed_out = false;  // Then `ms` is a lower bound.
+  std::vector<double> runs;
+};
+
+struct Finding {
+  std::string name;
+  std::string location;  // "file:line"
+  Status status = Status::Unchanged;
+  std::string reason;              // In plain words. For a win, one sentence on the cause.
+  std::vector<std::string> notes;  // Such as an answer that the original leaves open.
+  std::string sql;                 // The user's text.
+  std::string printed_sql;         // The same in our layout, for a diff with a rewrite; empty if not rewritable.
+  std::vector<db::Parameters> parameter_sets;
+  std::optional<Timing> original;  // Missing if it was never run.
+  std::optional<Proposal> tuned;
+  std::optional<Timing> tuned_timing;
+  double speedup = 1;  // A lower bound if the original timed out.
+  int candidates_raced = 0;
+  double tuning_ms = 0;
+  double overhead_ms = 0;  // Of tuning_ms, our own binding and proposing.
+};
+
+struct Findings {
+  db::ServerInfo server;
+  db::SessionOptions session;
+  std::vector<Finding> queries;  // In the workload's order.
+  bool interrupted = false;
+  double elapsed_ms = 0;
+};
+
+// What `pgwhet rewrite` lists for one statement.
+struct Listing {
+  std::string name;
+  std::string location;
+  Status status = Status::Unchanged;  // Skipped and Failed as in a Finding; Review if there are candidates.
+  std::string reason;
+  std::string sql;
+  std::string printed_sql;
+  std::vector<Proposal> candidates;
+};
+
+}  // namespace pgwhet::tune

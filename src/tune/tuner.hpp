@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/session.hpp"
+#include "sql/mirror/mirror.hpp"
+#include "tune/finding.hpp"
+#include "workload/workload.hpp"
+
+namespace pgwhet::tune {
+
+struct Options {
+  db::Milliseconds budget = std::chrono::minutes(10);  // For the whole run; the session's timeout bounds each query.
+  std::vector<std::string> sources;                    // From source_names(); empty means all.
+};
+
+std::vector<std::string> source_names();
+
+struct Progress {
+  std::string_view query;
+  std::string_view activity;  // "measuring the original", "racing candidate 3 of 12"
+  std::size_t finished = 0;
+  std::size_t total = 0;
+};
+
+struct Observer {
+  std::function<void(const Progress&)> on_progress;
+  std::function<void(const Finding&)> on_finding;
+};
+
+// Tunes a workload. No statement can end the run; after an interrupt it returns what was finished.
+Findings tune(db::Session& target, const std::vector<workload::Entry>& workload, const Options& options = {},
+              const Observer& observer = {});
+
+// Lists each statement's rewrites, and runs none of them.
+std::vector<Listing> list_rewrites(sql::Mirror& mirror, const std::vector<workload::Entry>& workload);
+
+}  // namespace pgwhet::tune

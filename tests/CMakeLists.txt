@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(pgwhet_test_support STATIC ${support_sources})
+target_include_directories(pgwhet_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(pgwhet_test_support PUBLIC pgwhet_db pgwhet_options GTest::gmock GTest::gtest)
+target_compile_definitions(pgwhet_test_support PRIVATE PGWHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(pgwhet_test_support pgwhet_extension)
+
+add_custom_target(tests)
+
+# One program for each folder of src, named test-FOLDER.
+foreach(folder db sql measure workload rewrite plan tune report cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(test-${folder} ${sources})
+  # Optimising test code only makes it slower to compile.
+  target_compile_options(test-${folder} PRIVATE -O0)
+  target_link_libraries(test-${folder} PRIVATE pgwhet_${folder} pgwhet_test_support nlohmann_json::nlohmann_json)
+  add_test(NAME ${folder} COMMAND test-${folder} --gtest_brief=1)
+  add_dependencies(tests test-${folder})
+endforeach()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "db/connection.hpp"
+
+namespace pgwhet::test {
+
+// A fresh database on the test program's one stock server, which plays the user's target.
+// PGWHET_TEST_POSTGRES names the `bin` folder of another PostgreSQL to use for it, and PGWHET_TEST_PGBOUNCER a
+// pgbouncer program to put in front of it in transaction mode.
+class Database {
+ public:
+  explicit Database(std::string_view setup_sql = "");
+  ~Database();
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+
+  // A superuser's direct connection, for set-up and for looking on.
+  db::Connection& admin();
+
+  // Where the code under test connects: as a superuser, or as a role that may only read.
+  [[nodiscard]] db::ConnectionOptions as_superuser() const;
+  [[nodiscard]] db::ConnectionOptions as_reader() const;
+
+ private:
+  std::string name_;
+  std::optional<db::Connection> admin_;
+};
+
+// A path inside the checkout.
+std::filesystem::path source_path(std::string_view relative);
+
+// A path inside the public data beside the checkout. Without that data, a test skips itself.
+std::optional<std::filesystem::path> shared_data(std::string_view relative);
+
+std::string read_file(const std::filesystem::path& path);
+
+}  // namespace pgwhet::test
