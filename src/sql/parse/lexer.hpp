@@ -31,6 +31,12 @@ Token token_at(std::string_view text, std::size_t offset);
 // The first token from `offset` on that is neither space nor a comment.
 Token significant_token_at(std::string_view text, std::size_t offset);
 
+// Whether a token is this keyword or plain name, in any case.
+bool is_word(const Token& token, std::string_view lower_case);
+
+// The bytes of the character at `offset`, or 0 where PostgreSQL would not accept them as UTF-8.
+std::size_t utf8_length_at(std::string_view text, std::size_t offset);
+
 // Limits far above real use, which keep one statement from exhausting time, memory or stack.
 constexpr std::size_t kMaxStatementBytes = std::size_t{16} << 20U;
 constexpr int kMaxBracketDepth = 500;
