@@ -46,6 +46,8 @@ pgwhet_layer(tune PUBLIC pgwhet_measure pgwhet_workload PRIVATE pgwhet_rewrite p
 pgwhet_layer(report PUBLIC pgwhet_tune PRIVATE nlohmann_json::nlohmann_json)
 pgwhet_layer(cli PUBLIC pgwhet_report PRIVATE CLI11::CLI11)
 
+add_subdirectory(src/keeper)
+add_dependencies(pgwhet_db pgwhet_keeper)
 add_subdirectory(extension)
 
 enable_testing()

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-struct pg_conn;
 struct pg_result;
 
 namespace pgwhet::db {
+
+class Wire;
 
 using Oid = std::uint32_t;
 using Parameters = std::vector<std::optional<std::string>>;  // As text; nullopt is NULL.
@@ -22,6 +24,7 @@ struct ConnectionOptions {
   std::string port;
   std::string user;
   std::string password;
+  bool ignore_environment = false;  // The PG* variables describe the user's server, not one that we started.
 };
 
 // Rows in text form.
@@ -41,6 +44,8 @@ class Rows {
   [[nodiscard]] double real(int row, int column) const;
   [[nodiscard]] std::vector<std::string> array(int row, int column) const;  // One dimension, no NULLs.
 
+  [[nodiscard]] const pg_result* native() const { return result_.get(); }
+
  private:
   std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
 };
@@ -50,6 +55,9 @@ class Rows {
 class Connection {
  public:
   explicit Connection(const ConnectionOptions& options);
+  ~Connection();
+  Connection(Connection&& other) noexcept;
+  Connection& operator=(Connection&& other) noexcept;
 
   // One statement, by the extended protocol.
   Rows query(std::string_view sql, const Parameters& parameters = {});
@@ -57,8 +65,11 @@ class Connection {
   // Any number of statements in one round trip, and one transaction.
   void execute(std::string_view script);
 
+  // Feeds `data` to a COPY ... FROM STDIN.
+  void copy_from(std::string_view sql, std::istream& data);
+
  private:
-  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  std::unique_ptr<Wire> wire_;
 };
 
 }  // namespace pgwhet::db

@@ -21,6 +21,7 @@ struct EmbeddedServerOptions {
 // process, however that ends.
 class EmbeddedServer {
  public:
+  // Throws StartupError or Interrupted.
   explicit EmbeddedServer(const EmbeddedServerOptions& options = {});
   ~EmbeddedServer();
   EmbeddedServer(const EmbeddedServer&) = delete;

@@ -21,6 +21,16 @@ struct ConnectionError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The server wants a password and libpq found none. Ask for one, and try again with ConnectionOptions::password.
+struct PasswordRequired : ConnectionError {
+  using ConnectionError::ConnectionError;
+};
+
+// The embedded server could not be started.
+struct StartupError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // The user asked us to stop. Any running statement has been cancelled.
 struct Interrupted : std::runtime_error {
   Interrupted() : std::runtime_error("interrupted") {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,10 @@ struct Plan {
   std::string signature;
 };
 
+// Nodes nested deeper than this become siblings, so that code may recurse over a plan. The signature stays exact.
+constexpr std::size_t kMaxPlanDepth = 500;
+
+// Throws ServerError if the text is not a plan.
 Plan read_plan(std::string_view explain_json);
 
 }  // namespace pgwhet::db

@@ -80,7 +80,7 @@ using RowSink = std::function<void(const Rows&)>;
 // state. After a lost connection the next call connects again. Every call may throw Interrupted.
 class Session {
  public:
-  // Throws ConnectionError, or ServerError for a bad role or setting.
+  // Throws ConnectionError (PasswordRequired is one), or ServerError for a bad role or setting.
   explicit Session(const ConnectionOptions& connection, const SessionOptions& options = {});
   ~Session();
   Session(const Session&) = delete;
@@ -93,9 +93,12 @@ class Session {
   // the search path. These three throw ServerError and ConnectionError.
   Rows read_catalog(const char* sql, const Parameters& parameters = {});
   Description describe(const CheckedSql& sql);
+
+  // With `generic_plan`, or with no values for its $n, this is the generic plan. PostgreSQL 15 cannot show one, and
+  // plans for the values given, or for NULLs.
   Plan explain(const Request& request);
 
-  // Stops at `limit`, or at the session's timeout if that is sooner.
+  // Stops at `limit`, or at the session's timeout if that is sooner. Time in the sink counts towards both.
   Run run(const Request& request, Milliseconds limit, const RowSink& sink = {});
 
   // While one lives, every run sees the same data and the same now(). It holds for at most twice the session's

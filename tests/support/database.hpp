@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,10 +27,15 @@ class Database {
   [[nodiscard]] db::ConnectionOptions as_superuser() const;
   [[nodiscard]] db::ConnectionOptions as_reader() const;
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+
  private:
   std::string name_;
-  std::optional<db::Connection> admin_;
+  std::unique_ptr<db::Connection> admin_;
 };
+
+// The `bin` folder of the PostgreSQL that plays the target.
+std::filesystem::path target_bin_directory();
 
 // A path inside the checkout.
 std::filesystem::path source_path(std::string_view relative);
