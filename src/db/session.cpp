@@ -1,0 +1,230 @@
+#include "db/session.hpp"
+
+#include <libpq-fe.h>
+
+#include <algorithm>
+#include <array>
+
+#include "db/error.hpp"
+#include "db/guard.hpp"
+#include "db/interrupt.hpp"
+#include "db/server_info.hpp"
+#include "db/setting_rules.hpp"
+#include "db/tag.hpp"
+
+namespace pgwhet::db {
+namespace {
+
+constexpr int kFirstWithGenericExplain = 160000;
+constexpr double kClockTolerance = 0.999;  // The server's clock may run a little faster than ours.
+constexpr const char* kSnapshotGone = "the snapshot expired or lost its connection";
+
+// Classes and states that come of what else the server is doing: conflicts with recovery and deadlocks, lock
+// time-outs, an operator's intervention, a snapshot that is too old, and a foreign server's connection.
+constexpr auto kCircumstantial =
+    std::to_array<std::string_view>({"40", "55P03", "57", "72", "53300", "08000", "08001", "08003", "08004", "08006"});
+
+bool is_circumstantial(std::string_view sqlstate) {
+  return std::ranges::any_of(kCircumstantial, [&](std::string_view prefix) { return sqlstate.starts_with(prefix); });
+}
+
+const SessionOptions& checked(const SessionOptions& options) {
+  check_user_settings(options.settings);
+  return options;
+}
+
+// Gives the position in the statement as it was before it was tagged.
+ServerError untag(ServerError error, const TaggedSql& tagged, std::string_view statement) {
+  constexpr unsigned kContinuationMask = 0xC0;
+  constexpr unsigned kContinuation = 0x80;
+  const auto characters =
+      std::ranges::count_if(statement, [](unsigned char c) { return (c & kContinuationMask) != kContinuation; });
+  error.position = std::clamp(error.position - tagged.offset, 0, static_cast<int>(characters) + 1);
+  return error;
+}
+
+// Times one statement, apart from what the sink takes.
+class Trial {
+ public:
+  explicit Trial(const RowSink& sink) : sink_(sink) {}
+
+  void perform(Wire& wire, const Command& command, const Patience& patience) {
+    const auto start = Clock::now();
+    try {
+      wire.stream(command, patience, [&](const Rows& rows) { receive(rows); });
+      run_.outcome = Run::Outcome::Finished;
+    } catch (const std::exception&) {
+      stop(start);
+      throw;
+    }
+    stop(start);
+  }
+
+  void fail(const ServerError& error) {
+    rethrow_if_from_sink();
+    run_.outcome = is_circumstantial(error.sqlstate) ? Run::Outcome::NoVerdict : Run::Outcome::Failed;
+    run_.message = error.what();
+    run_.sqlstate = error.sqlstate;
+  }
+
+  void fail(const ConnectionError& error) {
+    rethrow_if_from_sink();
+    run_.message = error.what();
+  }
+
+  // A time-out and an operator's cancel share their SQLSTATE, and messages may be translated, so the clock tells
+  // them apart. What finishes late has timed out too: a function may have caught the cancel and changed the rows.
+  Run verdict(Milliseconds limit) {
+    const bool late = waited_ > Milliseconds() && waited_ >= limit * kClockTolerance;
+    if (late && (run_.outcome == Run::Outcome::Finished || run_.sqlstate == kQueryCanceled)) {
+      run_.outcome = Run::Outcome::TimedOut;
+      run_.message = "the statement ran out of time";
+      run_.sqlstate = kQueryCanceled;
+    }
+    return run_;
+  }
+
+ private:
+  void receive(const Rows& rows) {
+    run_.rows += rows.size();
+    if (sink_ && !rows.empty()) {
+      const auto start = Clock::now();
+      inside_sink_ = true;
+      sink_(rows);
+      inside_sink_ = false;
+      sink_time_ += Clock::now() - start;
+    }
+  }
+
+  void stop(Clock::time_point start) {
+    waited_ = Clock::now() - start;
+    run_.elapsed = waited_ - sink_time_;
+  }
+
+  void rethrow_if_from_sink() const {
+    if (inside_sink_) {
+      throw;
+    }
+  }
+
+  const RowSink& sink_;
+  Run run_;
+  Milliseconds waited_{};
+  Milliseconds sink_time_{};
+  bool inside_sink_ = false;
+};
+
+}  // namespace
+
+struct Session::State {
+  State(const ConnectionOptions& connection, const SessionOptions& options)
+      : guard(connection, checked(options)), server(survey_server(guard)) {}
+
+  [[nodiscard]] Settings settings_for(const Request& request) const {
+    check_request_settings(request.settings, server.planner_settings);
+    Settings settings = request.settings;
+    if (request.generic_plan) {
+      settings["plan_cache_mode"] = "force_generic_plan";
+    } else if (!request.parameters.empty()) {
+      settings.emplace("plan_cache_mode", "force_custom_plan");
+    }
+    return settings;
+  }
+
+  // Catalog queries and plans do not depend on a snapshot, so they go on in a transaction of their own once it is gone.
+  void drop_stale_snapshot() { static_cast<void>(guard.snapshot_time_left()); }
+
+  // Sends `command` followed by the statement.
+  Rows ask(Command command, const CheckedSql& sql, const Settings& settings) {
+    drop_stale_snapshot();
+    const TaggedSql tagged = tag_statement(sql.text(), command.sql);
+    command.sql = tagged.text;
+    Rows answer(nullptr);
+    guard.enclose(settings, guard.options().timeout, [&](Wire& wire, const Patience& patience) {
+      try {
+        answer = std::move(wire.pipeline({command}, patience).at(0));
+      } catch (const ServerError& error) {
+        throw untag(error, tagged, sql.text());
+      }
+    });
+    return answer;
+  }
+
+  Guard guard;
+  ServerInfo server;
+};
+
+Session::Session(const ConnectionOptions& connection, const SessionOptions& options)
+    : state_(std::make_unique<State>(connection, options)) {}
+
+Session::~Session() = default;
+
+const ServerInfo& Session::server() const { return state_->server; }
+const SessionOptions& Session::options() const { return state_->guard.options(); }
+
+Rows Session::read_catalog(const char* sql, const Parameters& parameters) {
+  state_->drop_stale_snapshot();
+  return state_->guard.read(
+      {.sql = sql, .parameters = parameters},
+      {{"search_path", "pg_catalog, pg_temp"}, {"standard_conforming_strings", "on"}, {"jit", "off"}});
+}
+
+Description Session::describe(const CheckedSql& sql) {
+  const Rows answer = state_->ask({.describe_only = true}, sql, {});
+  const pg_result* result = answer.native();
+  Description description;
+  for (int i = 0; i < answer.width(); ++i) {
+    description.columns.push_back(
+        {.name = PQfname(result, i), .type = PQftype(result, i), .typmod = PQfmod(result, i)});
+  }
+  for (int i = 0; i < PQnparams(result); ++i) {
+    description.parameter_types.push_back(PQparamtype(result, i));
+  }
+  return description;
+}
+
+Plan Session::explain(const Request& request) {
+  const Settings settings = state_->settings_for(request);
+  Command command{.sql = "EXPLAIN (VERBOSE, FORMAT JSON) ", .parameters = request.parameters};
+  if (command.parameters.empty() && request.sql.text().find('$') != std::string::npos) {
+    command.parameters.resize(describe(request.sql).parameter_types.size());
+  }
+  const bool generic = !command.parameters.empty() && (request.generic_plan || request.parameters.empty());
+  if (generic && server().version_number >= kFirstWithGenericExplain) {
+    command = {.sql = "EXPLAIN (VERBOSE, GENERIC_PLAN, FORMAT JSON) "};
+  }
+  const Rows answer = state_->ask(std::move(command), request.sql, settings);
+  return read_plan(answer.empty() ? "" : answer.text(0, 0));
+}
+
+Run Session::run(const Request& request, Milliseconds limit, const RowSink& sink) {
+  if (interrupt_requested()) {
+    throw Interrupted();
+  }
+  limit = std::min(options().timeout, limit);
+  const std::optional<Milliseconds> snapshot_left = state_->guard.snapshot_time_left();
+  if (snapshot_left == Milliseconds()) {
+    return {.message = kSnapshotGone};
+  }
+  const Milliseconds allowed = std::min(limit, snapshot_left.value_or(limit));
+  const Command command{.sql = tag_statement(request.sql.text()).text, .parameters = request.parameters};
+  Trial trial(sink);
+  try {
+    state_->guard.enclose(state_->settings_for(request), allowed,
+                          [&](Wire& wire, const Patience& patience) { trial.perform(wire, command, patience); });
+  } catch (const ServerError& error) {
+    trial.fail(error);
+  } catch (const ConnectionError& error) {
+    trial.fail(error);
+  }
+  const Run run = trial.verdict(allowed);
+  if (run.outcome == Run::Outcome::TimedOut && allowed < limit) {
+    return {.elapsed = run.elapsed, .message = kSnapshotGone};
+  }
+  return run;
+}
+
+Session::Snapshot::Snapshot(Session& session) : session_(&session) { session_->state_->guard.begin_snapshot(); }
+Session::Snapshot::~Snapshot() { session_->state_->guard.end_snapshot(); }
+
+}  // namespace pgwhet::db
