@@ -15,6 +15,7 @@ dependencies:
   - nlohmann_json >=3.12
   - cli11 >=2.5
   - fmt >=11
+  - libiconv >=1.17
   - xxhash >=0.8
   - gtest >=1.15
   - gmock >=1.15

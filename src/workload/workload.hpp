@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -25,14 +26,23 @@ struct Entry {
   int line = 1;       // Where `sql` starts.
   std::string fault;  // If not empty, why this statement cannot be used.
 
+  [[nodiscard]] int line_of(std::size_t offset) const;  // Of a byte in `sql`.
+
   // "file:line" of a byte in `sql`, or of its start.
   [[nodiscard]] std::string location(std::optional<std::size_t> offset = {}) const;
 };
 
-// The statements of one file's bytes.
+// The statements of one file's bytes. Throws InputError if they do not match their byte-order mark.
 std::vector<Entry> read_script(std::string_view bytes, const std::string& file);
 
-// Each input is a file, a folder of .sql files, or "-" for standard input. Throws InputError.
+// The files that inputs stand for, in the order they are read. Throws InputError.
+std::vector<std::filesystem::path> list_files(const std::vector<std::string>& inputs);
+
+// A file's bytes, or those of standard input for "-". Throws InputError.
+std::string read_bytes(const std::filesystem::path& file);
+
+// Each input is a file, a folder of .sql files, or "-" for standard input. Throws InputError, also if they hold no
+// statement at all.
 std::vector<Entry> read_inputs(const std::vector<std::string>& inputs);
 
 }  // namespace pgwhet::workload
