@@ -1,0 +1,144 @@
+#include "report/json.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "report/wording.hpp"
+
+namespace pgwhet::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+double rounded(double value) { return std::round(value * 1000) / 1000; }
+
+std::string dump(const Json& fields, int indent = 2) {
+  Json document = {{"version", kFormatVersion}};
+  document.update(fields);
+  return document.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json timing_fields(const std::optional<tune::Timing>& timing) {
+  Json fields = {{"ms", nullptr}, {"timed_out", false}, {"runs", Json::array()}};
+  if (timing) {
+    fields["ms"] = rounded(timing->ms);
+    fields["timed_out"] = timing->timed_out;
+    for (const double run : timing->runs) {
+      fields["runs"].push_back(rounded(run));
+    }
+  }
+  return fields;
+}
+
+Json proposal_fields(const tune::Proposal& proposal) {
+  Json names = Json::array();
+  Json details = Json::array();
+  for (const measure::Step& step : proposal.steps) {
+    names.push_back(step.name);
+    details.push_back(
+        {{"name", step.name}, {"cause", step.cause}, {"relies_on", step.relies_on}, {"fragile", step.fragile}});
+  }
+  return {{"sql", proposal.sql},
+          {"settings", proposal.settings},
+          {"steps", names},
+          {"evidence", evidence_name(proposal.evidence)},
+          {"step_details", details}};
+}
+
+Json statement_fields(const auto& item) {
+  return {{"name", item.name},
+          {"location", item.location},
+          {"status", status_name(item.status)},
+          {"reason", item.reason},
+          {"original", {{"sql", item.sql}}}};
+}
+
+Json parameter_sets(const std::vector<db::Parameters>& sets) {
+  Json result = Json::array();
+  for (const db::Parameters& set : sets) {
+    Json& values = result.emplace_back(Json::array());
+    for (const std::optional<std::string>& value : set) {
+      values.push_back(value ? Json(*value) : Json());
+    }
+  }
+  return result;
+}
+
+Json finding_fields(const tune::Finding& finding, const TunedFiles& files) {
+  Json fields = statement_fields(finding);
+  fields["original"].update(timing_fields(finding.original));
+  fields["tuned"] = nullptr;
+  if (const tune::Proposal* proposal = offered(finding)) {
+    fields["tuned"] = proposal_fields(*proposal);
+    fields["tuned"].update(timing_fields(finding.tuned_timing));
+    if (const auto file = files.find(finding.name); file != files.end()) {
+      fields["tuned"]["file"] = file->second;
+    }
+  }
+  fields.update({{"speedup", rounded(finding.speedup)},
+                 {"notes", finding.notes},
+                 {"params", parameter_sets(finding.parameter_sets)},
+                 {"candidates_raced", finding.candidates_raced},
+                 {"tuning_ms", rounded(finding.tuning_ms)},
+                 {"overhead_ms", rounded(finding.overhead_ms)}});
+  return fields;
+}
+
+Json target_fields(const db::ServerInfo& server, const db::SessionOptions& session) {
+  return {{"server",
+           {{"host", server.host},
+            {"port", server.port},
+            {"database", server.database},
+            {"role", server.role},
+            {"version", server.version},
+            {"version_number", server.version_number},
+            {"standby", server.is_standby},
+            {"search_path", server.search_path},
+            {"parser_settings", server.parser_settings},
+            {"planner_settings", server.planner_settings},
+            {"warnings", server.warnings}}},
+          {"session", {{"settings", session.settings}, {"timeout_ms", session.timeout.count()}}}};
+}
+
+}  // namespace
+
+std::string to_json(const tune::Findings& findings, const TunedFiles& files) {
+  Json fields = {
+      {"queries", Json::array()}, {"interrupted", findings.interrupted}, {"elapsed_ms", rounded(findings.elapsed_ms)}};
+  for (const tune::Finding& finding : findings.queries) {
+    fields["queries"].push_back(finding_fields(finding, files));
+  }
+  fields.update(target_fields(findings.server, findings.session));
+  return dump(fields);
+}
+
+std::string to_json(const std::vector<tune::Listing>& listings) {
+  Json queries = Json::array();
+  for (const tune::Listing& listing : listings) {
+    Json& fields = queries.emplace_back(statement_fields(listing));
+    fields["original"]["printed_sql"] = listing.printed_sql.empty() ? Json() : Json(listing.printed_sql);
+    fields["candidates"] = Json::array();
+    for (const tune::Proposal& candidate : listing.candidates) {
+      fields["candidates"].push_back(proposal_fields(candidate));
+    }
+  }
+  return dump({{"queries", queries}});
+}
+
+std::string dry_run_json(const db::ServerInfo& server, const db::SessionOptions& session,
+                         const std::vector<workload::Entry>& workload, const tune::Options& options) {
+  Json fields = {{"dry_run", true}, {"budget_ms", options.budget.count()}, {"statements", Json::array()}};
+  for (const workload::Entry& entry : workload) {
+    fields["statements"].push_back({{"name", entry.name}, {"location", entry.location()}});
+  }
+  fields.update(target_fields(server, session));
+  return dump(fields);
+}
+
+std::string sandbox_json(const std::string& connection_string) {
+  return dump({{"connection_string", connection_string}}, -1);
+}
+
+}  // namespace pgwhet::report
