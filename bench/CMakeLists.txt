@@ -4,7 +4,7 @@ add_custom_target(benchmarks)
 add_library(pgwhet_bench_options INTERFACE)
 target_include_directories(pgwhet_bench_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(pgwhet_bench_options INTERFACE PGWHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(pgwhet_bench_options INTERFACE pgwhet_tune pgwhet_options CLI11::CLI11
+target_link_libraries(pgwhet_bench_options INTERFACE pgwhet_report pgwhet_options CLI11::CLI11
                                                      nlohmann_json::nlohmann_json)
 set(bench_libraries pgwhet_bench_options)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
