@@ -22,6 +22,7 @@ class Guard {
   struct Abilities {
     bool notices_hang_up = false;
     bool may_unlock = true;
+    bool explains_generically = false;
     bool pooled = false;
   };
 
@@ -29,6 +30,7 @@ class Guard {
 
   [[nodiscard]] const SessionOptions& options() const { return options_; }
   [[nodiscard]] pg_conn* native() const { return wire_.native(); }
+  [[nodiscard]] const Abilities& abilities() const { return abilities_; }
   void adapt(const Abilities& abilities) { abilities_ = abilities; }
 
   // A query of our own, in two round trips.

@@ -12,6 +12,7 @@ namespace pgwhet::db {
 namespace {
 
 constexpr int kOldestVersion = 150000;
+constexpr int kFirstWithGenericExplain = 160000;
 
 constexpr auto kParserSettings = std::to_array<const char*>(
     {"array_nulls", "backslash_quote", "DateStyle", "IntervalStyle", "lc_monetary", "standard_conforming_strings",
@@ -21,7 +22,9 @@ constexpr auto kParserSettings = std::to_array<const char*>(
 constexpr const char* kIdentity = R"(
   SELECT pg_catalog.current_database(), current_user, pg_catalog.pg_is_in_recovery(), pg_catalog.current_schemas(true),
          pg_catalog.pg_backend_pid(), pg_catalog.version(), pg_catalog.current_setting('is_superuser'),
-         pg_catalog.has_function_privilege('pg_catalog.pg_advisory_unlock_all()', 'EXECUTE'))";
+         pg_catalog.has_function_privilege('pg_catalog.pg_advisory_unlock_all()', 'EXECUTE'),
+         (SELECT pg_catalog.has_language_privilege(oid, 'USAGE') FROM pg_catalog.pg_language
+          WHERE lanname OPERATOR(pg_catalog.=) 'plpgsql'))";
 constexpr const char* kAllSettings = "SELECT name, pg_catalog.current_setting(name) FROM pg_catalog.pg_settings";
 
 Settings read_settings(Guard& guard) {
@@ -69,9 +72,11 @@ ServerInfo survey_server(Guard& guard) {
   server.is_standby = identity.boolean(0, 2);
   server.search_path = identity.array(0, 3);
   server.is_superuser = identity.text(0, 6) == "on";
-  const Guard::Abilities abilities{.notices_hang_up = identity.text(0, 5).find("linux") != std::string_view::npos,
-                                   .may_unlock = identity.boolean(0, 7),
-                                   .pooled = identity.integer(0, 4) != PQbackendPID(guard.native())};
+  const Guard::Abilities abilities{
+      .notices_hang_up = identity.text(0, 5).find("linux") != std::string_view::npos,
+      .may_unlock = identity.boolean(0, 7),
+      .explains_generically = server.version_number >= kFirstWithGenericExplain && identity.boolean(0, 8),
+      .pooled = identity.integer(0, 4) != PQbackendPID(guard.native())};
   guard.adapt(abilities);
 
   Settings settings = read_settings(guard);

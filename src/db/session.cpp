@@ -8,6 +8,7 @@
 #include "db/error.hpp"
 #include "db/guard.hpp"
 #include "db/interrupt.hpp"
+#include "db/quote.hpp"
 #include "db/server_info.hpp"
 #include "db/setting_rules.hpp"
 #include "db/tag.hpp"
@@ -15,7 +16,6 @@
 namespace pgwhet::db {
 namespace {
 
-constexpr int kFirstWithGenericExplain = 160000;
 constexpr double kClockTolerance = 0.999;  // The server's clock may run a little faster than ours.
 constexpr const char* kSnapshotGone = "the snapshot expired or lost its connection";
 
@@ -150,6 +150,22 @@ struct Session::State {
     return answer;
   }
 
+  // The extended protocol would demand values for the $n, and EXPLAIN would then plan for those. A cursor does not,
+  // refuses a second statement all the same, and ends with the transaction.
+  Rows explain_generically(const CheckedSql& sql, const Settings& settings) {
+    drop_stale_snapshot();
+    const std::string explain = tag_statement(sql.text(), "EXPLAIN (VERBOSE, GENERIC_PLAN, FORMAT JSON) ").text;
+    const std::string block = "DECLARE plan pg_catalog.refcursor := 'pgwhet_plan'; BEGIN OPEN plan FOR EXECUTE " +
+                              quote_literal(explain) + "; END";
+    const std::vector<Command> commands = {{.sql = tag_statement("DO " + quote_literal(block)).text},
+                                           {.sql = tag_statement("FETCH ALL FROM pgwhet_plan").text}};
+    Rows answer(nullptr);
+    guard.enclose(settings, guard.options().timeout, [&](Wire& wire, const Patience& patience) {
+      answer = std::move(wire.pipeline(commands, patience).back());
+    });
+    return answer;
+  }
+
   Guard guard;
   ServerInfo server;
 };
@@ -190,10 +206,9 @@ Plan Session::explain(const Request& request) {
     command.parameters.resize(describe(request.sql).parameter_types.size());
   }
   const bool generic = !command.parameters.empty() && (request.generic_plan || request.parameters.empty());
-  if (generic && server().version_number >= kFirstWithGenericExplain) {
-    command = {.sql = "EXPLAIN (VERBOSE, GENERIC_PLAN, FORMAT JSON) "};
-  }
-  const Rows answer = state_->ask(std::move(command), request.sql, settings);
+  const Rows answer = generic && state_->guard.abilities().explains_generically
+                          ? state_->explain_generically(request.sql, settings)
+                          : state_->ask(std::move(command), request.sql, settings);
   return read_plan(answer.empty() ? "" : answer.text(0, 0));
 }
 

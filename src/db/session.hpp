@@ -94,8 +94,8 @@ class Session {
   Rows read_catalog(const char* sql, const Parameters& parameters = {});
   Description describe(const CheckedSql& sql);
 
-  // With `generic_plan`, or with no values for its $n, this is the generic plan. PostgreSQL 15 cannot show one, and
-  // plans for the values given, or for NULLs.
+  // With `generic_plan`, or with no values for its $n, this is the generic plan. PostgreSQL 15 cannot show one, nor
+  // can a role without PL/pgSQL; there it is the plan for the values given, or for NULLs.
   Plan explain(const Request& request);
 
   // Stops at `limit`, or at the session's timeout if that is sooner. Time in the sink counts towards both.
