@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "measure/candidate.hpp"
+#include "measure/runner.hpp"
+#include "sql/binder.hpp"
+
+namespace pgwhet::measure {
+
+struct Match {
+  enum class Verdict : std::uint8_t { Same, Different, ReferenceUnfinished, NoVerdict, OutOfTime };
+
+  Verdict verdict = Verdict::NoVerdict;
+  std::string remark;  // The open answer that was accepted, the difference, or why there is no verdict.
+  std::int64_t rows = 0;
+  Timed reference;
+  Timed candidate;
+};
+
+// Runs both on one snapshot, the reference first and for at most `patience`, and says whether the candidate gives an
+// answer that the reference allows.
+Match match_rows(Runner& runner, sql::Binder& binder, const Candidate& reference, const Candidate& candidate,
+                 const db::Parameters& parameters, Milliseconds patience);
+
+}  // namespace pgwhet::measure
