@@ -1,0 +1,235 @@
+#include "plan/settings_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace pgwhet::plan {
+namespace {
+
+using db::PlanNode;
+using measure::Candidate;
+
+// Turns off the planner's use of one or two methods, for a plan that has a node of type `node`.
+struct Ban {
+  std::string_view name;
+  std::string_view node;  // Matches the start of "TYPE VARIANT".
+  std::array<std::string_view, 2> settings;
+  std::string_view method;
+  std::string_view ruled_out;
+};
+
+// The likeliest first. The pairs are there because the planner's second choice after one ban is often as bad.
+constexpr auto kBans = std::to_array<Ban>({
+    {"NoNestedLoop", "Nested Loop", {"enable_nestloop"}, "a nested loop", "nested loops"},
+    {"NoHashJoin", "Hash Join", {"enable_hashjoin"}, "a hash join", "hash joins"},
+    {"NoNestedLoopOrSort",
+     "Nested Loop",
+     {"enable_nestloop", "enable_sort"},
+     "a nested loop",
+     "nested loops and sorts"},
+    {"NoNestedLoopOrMergeJoin",
+     "Nested Loop",
+     {"enable_nestloop", "enable_mergejoin"},
+     "a nested loop",
+     "nested loops and merge joins"},
+    {"NoSort", "Sort", {"enable_sort"}, "a sort", "sorts"},
+    {"NoIndexScan", "Index", {"enable_indexscan"}, "an index scan", "index scans"},
+    {"NoMergeJoin", "Merge Join", {"enable_mergejoin"}, "a merge join", "merge joins"},
+    {"NoHashOrMergeJoin", "Hash Join", {"enable_hashjoin", "enable_mergejoin"}, "a hash join", "hash and merge joins"},
+    {"NoSeqScan", "Seq Scan", {"enable_seqscan"}, "a sequential scan", "sequential scans"},
+    {"NoBitmapScan", "Bitmap Heap Scan", {"enable_bitmapscan"}, "a bitmap scan", "bitmap scans"},
+    {"NoMaterialize", "Materialize", {"enable_material"}, "a materialised input", "materialising"},
+    {"NoMemoize", "Memoize", {"enable_memoize"}, "a cache of look-ups", "such caches"},
+    {"NoIncrementalSort", "Incremental Sort", {"enable_incremental_sort"}, "an incremental sort", "incremental sorts"},
+    {"NoHashAggregate", "Aggregate Hashed", {"enable_hashagg"}, "a hash aggregate", "hash aggregates"},
+});
+
+constexpr int kCountsDisabledNodes = 180000;  // Older planners add 1e10 to the cost instead.
+constexpr int kFewestToReorder = 3;
+constexpr int kMostForExhaustiveSearch = 14;  // Beyond this, planning alone can take seconds.
+
+template <typename Visit>
+void for_each_node(const PlanNode& node, const Visit& visit) {
+  visit(node);
+  for (const PlanNode& child : node.children) {
+    for_each_node(child, visit);
+  }
+}
+
+bool is_input(const PlanNode& node) { return node.relationship == "Outer" || node.relationship == "Inner"; }
+
+const PlanNode* costliest(const PlanNode& root, std::string_view type) {
+  const PlanNode* found = nullptr;
+  for_each_node(root, [&](const PlanNode& node) {
+    if ((node.type + ' ' + node.variant).starts_with(type) && (found == nullptr || node.cost > found->cost)) {
+      found = &node;
+    }
+  });
+  return found;
+}
+
+// The table that a node reads, or else the one that its last input does.
+std::string_view table_under(const PlanNode& node) {
+  const auto input = std::find_if(node.children.rbegin(), node.children.rend(), is_input);
+  return !node.relation.empty() || input == node.children.rend() ? node.relation : table_under(*input);
+}
+
+int relations_joined_by(const PlanNode& node) {
+  int relations = 0;
+  for (const PlanNode& child : node.children) {
+    relations += is_input(child) ? relations_joined_by(child) : 0;
+  }
+  return std::max(relations, 1);
+}
+
+int widest_join(const PlanNode& root) {
+  int widest = relations_joined_by(root);
+  for_each_node(root, [&](const PlanNode& node) {
+    for (const PlanNode& child : node.children) {
+      widest = std::max(widest, is_input(child) ? 0 : relations_joined_by(child));
+    }
+  });
+  return widest;
+}
+
+std::string cause_of(const Ban& ban, const PlanNode& node) {
+  const std::string_view table = table_under(node);
+  return fmt::format("The planner chose {}{}{}, expecting {:.0f} {}, and finds a faster plan with {} ruled out.",
+                     ban.method, table.empty() ? "" : " on ", table, node.rows, node.rows == 1 ? "row" : "rows",
+                     ban.ruled_out);
+}
+
+class Proposals {
+ public:
+  Proposals(const db::ServerInfo& server, const Candidate& base) : server_(&server), base_(&base) {}
+
+  void add_jit_off(const db::Plan& plan) {
+    if (plan.uses_jit && is_on("jit")) {
+      add("NoJit", {{"jit", "off"}},
+          fmt::format(
+              "The plan's estimated cost of {:.0f} switches on JIT compilation, which takes longer than it saves.",
+              plan.root.cost));
+    }
+  }
+
+  void add_ban(const Ban& ban, const db::Plan& plan) {
+    const PlanNode* node = costliest(plan.root, ban.node);
+    if (node == nullptr) {
+      return;
+    }
+    db::Settings changes;
+    for (const std::string_view setting : ban.settings) {
+      if (!setting.empty() && !is_on(changes.emplace(setting, "off").first->first)) {
+        return;
+      }
+    }
+    // One banned node that cannot be avoided would push the cost past every JIT threshold.
+    if (server_->version_number < kCountsDisabledNodes && is_on("jit")) {
+      changes.emplace("jit", "off");
+    }
+    add(ban.name, changes, cause_of(ban, *node));
+  }
+
+  void add_wider_search(int relations) {
+    db::Settings changes;
+    const auto raise = [&](const std::string& name, int value) {
+      if (const std::optional<int> now = number(name); now && *now < value) {
+        changes.emplace(name, std::to_string(value));
+      }
+    };
+    raise("join_collapse_limit", relations);
+    raise("from_collapse_limit", relations);
+    if (relations <= kMostForExhaustiveSearch && is_on("geqo")) {
+      raise("geqo_threshold", relations + 1);
+    }
+    if (!changes.empty()) {
+      add("WiderJoinSearch", changes,
+          fmt::format("The planner considered only some of the orders in which {} relations can be joined.",
+                      relations));
+    }
+  }
+
+  void add_written_order(int relations) {
+    if (number("join_collapse_limit") > 1) {
+      add("WrittenJoinOrder", {{"join_collapse_limit", "1"}},
+          fmt::format("Joining the {} relations in the order written is faster than the planner's own order.",
+                      relations));
+    }
+  }
+
+  std::vector<Candidate> take() { return std::move(candidates_); }
+
+ private:
+  // Nothing if the server lacks it.
+  [[nodiscard]] std::optional<std::string> value(const std::string& name) const {
+    for (const db::Settings* settings : {&base_->settings, &server_->planner_settings}) {
+      if (const auto found = settings->find(name); found != settings->end()) {
+        return found->second;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_on(const std::string& name) const { return value(name) == "on"; }
+
+  // Nothing, too, if an earlier step chose it: a later one must not undo that.
+  [[nodiscard]] std::optional<int> number(const std::string& name) const {
+    const std::string text = base_->settings.contains(name) ? "" : value(name).value_or("");
+    const std::string_view digits = text;
+    int parsed = 0;
+    return std::from_chars(digits.begin(), digits.end(), parsed).ec == std::errc() ? std::optional(parsed)
+                                                                                   : std::nullopt;
+  }
+
+  void add(std::string_view name, const db::Settings& changes, std::string cause) {
+    Candidate& candidate = candidates_.emplace_back(*base_);
+    for (const auto& [setting, chosen] : changes) {
+      candidate.settings[setting] = chosen;
+    }
+    candidate.steps.push_back({.name = std::string(name), .cause = std::move(cause), .fragile = true});
+  }
+
+  const db::ServerInfo* server_;
+  const Candidate* base_;
+  std::vector<Candidate> candidates_;
+};
+
+class SettingsSource : public measure::CandidateSource {
+ public:
+  explicit SettingsSource(db::ServerInfo server) : server_(std::move(server)) {}
+
+  std::vector<Candidate> propose(const Candidate& base, const db::Plan* plan) override {
+    if (plan == nullptr) {
+      return {};
+    }
+    Proposals proposals(server_, base);
+    proposals.add_jit_off(*plan);
+    for (const Ban& ban : kBans) {
+      proposals.add_ban(ban, *plan);
+    }
+    if (const int relations = widest_join(plan->root); relations >= kFewestToReorder) {
+      proposals.add_wider_search(relations);
+      proposals.add_written_order(relations);
+    }
+    return proposals.take();
+  }
+
+ private:
+  db::ServerInfo server_;
+};
+
+}  // namespace
+
+std::unique_ptr<measure::CandidateSource> make_settings_source(const db::ServerInfo& server) {
+  return std::make_unique<SettingsSource>(server);
+}
+
+}  // namespace pgwhet::plan
