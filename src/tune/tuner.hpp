@@ -10,6 +10,7 @@
 #include "db/session.hpp"
 #include "sql/mirror/mirror.hpp"
 #include "tune/finding.hpp"
+#include "tune/sources.hpp"
 #include "workload/workload.hpp"
 
 namespace pgwhet::tune {
@@ -17,6 +18,10 @@ namespace pgwhet::tune {
 struct Options {
   db::Milliseconds budget = std::chrono::minutes(10);  // For the whole run; the session's timeout bounds each query.
   std::vector<std::string> sources;                    // From source_names(); empty means all.
+
+  // For tests and benchmarks.
+  std::vector<Source> registry = registered_sources();  // What `sources` chooses from.
+  bool drop_repeated_plans = true;
 };
 
 std::vector<std::string> source_names();
@@ -34,6 +39,7 @@ struct Observer {
 };
 
 // Tunes a workload. No statement can end the run; after an interrupt it returns what was finished.
+// Throws std::invalid_argument for an unknown source, and db::StartupError if the mirror's server cannot start.
 Findings tune(db::Session& target, const std::vector<workload::Entry>& workload, const Options& options = {},
               const Observer& observer = {});
 

@@ -1,0 +1,47 @@
+#include "tune/budget.hpp"
+
+#include <algorithm>
+
+namespace pgwhet::tune {
+namespace {
+
+using db::Milliseconds;
+
+constexpr double kSurveyShare = 0.15;
+constexpr double kSurveyOverdraft = 3;  // Most queries use far less than an even share.
+constexpr Milliseconds kLongestSurveyRun{5000};
+
+constexpr double kUsualRuns = 10;  // What tuning takes, in runs of the original.
+constexpr double kAmpleRuns = 16;
+constexpr Milliseconds kTimeForRounds{500};
+constexpr double kOverdraft = 1.5;
+
+Milliseconds need(const Demand& demand, Milliseconds timeout) {
+  const Milliseconds usual = demand.time * kUsualRuns + kTimeForRounds;
+  return demand.finished ? usual : std::max(usual, timeout);
+}
+
+}  // namespace
+
+Milliseconds survey_allowance(Milliseconds budget, Milliseconds spent, std::size_t waiting) {
+  const Milliseconds left = std::max(budget * kSurveyShare - spent, (budget - spent) * kSurveyShare / 4);
+  const Milliseconds share = left * kSurveyOverdraft / (static_cast<double>(waiting) + kSurveyOverdraft - 1);
+  return std::min(share, kLongestSurveyRun);
+}
+
+Milliseconds tuning_allowance(Milliseconds left, const std::vector<Demand>& queue, Milliseconds timeout) {
+  Milliseconds total{};
+  for (const Demand& demand : queue) {
+    total += need(demand, timeout);
+  }
+  const Demand& first = queue.front();
+  const Milliseconds own = need(first, timeout);
+  const Milliseconds share = left * (own / total);
+
+  // Time spread too thin tunes nothing, so a query gets enough to finish, but not over half while others need it.
+  const Milliseconds enough = std::max(share * kOverdraft, first.time * kAmpleRuns + kTimeForRounds);
+  const Milliseconds spare = left - (total - own) * kOverdraft;
+  return std::max(spare, std::min(enough, left / 2));
+}
+
+}  // namespace pgwhet::tune

@@ -1,0 +1,273 @@
+#include "tune/query_tuner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "measure/comparison.hpp"
+#include "measure/confirm.hpp"
+#include "measure/race.hpp"
+#include "measure/statistics.hpp"
+#include "sql/statement_error.hpp"
+#include "tune/intake.hpp"
+
+namespace pgwhet::tune {
+namespace {
+
+using db::Milliseconds;
+using measure::Candidate;
+using measure::Comparison;
+using measure::Confirmation;
+using measure::Entrant;
+using State = Entrant::State;
+
+constexpr int kMostLeaders = 6;
+constexpr Milliseconds kCheapToRepeat{300};
+constexpr std::size_t kMostDetours = 3;
+constexpr double kShortWait = 0.05;  // Of the timeout, for what will probably not finish.
+
+class QueryTuner {
+ public:
+  QueryTuner(Workshop& workshop, measure::Runner& runner, const Candidate& original, measure::Baseline& baseline,
+             Finding& finding)
+      : workshop_(&workshop),
+        runner_(&runner),
+        original_(&original),
+        baseline_(&baseline),
+        finding_(&finding),
+        race_(runner, original, baseline) {}
+
+  void tune() {
+    // A longer original is timed warm later, when its rows are needed too.
+    if (baseline_->best && *baseline_->best < kCheapToRepeat) {
+      time_original();
+    }
+    if (baseline_->best && baseline_->best->count() < measure::kRequiredSavingMs) {
+      conclude_unchanged("it already runs in under a millisecond");
+      return;
+    }
+    Search search(*workshop_, *runner_, race_, *original_, *finding_);
+    for (int leaders = 0; leaders < kMostLeaders && !out_of_time_; ++leaders) {
+      search.run();
+      check_original(*baseline_);
+      count_entrants();
+      Entrant* leader = race_.leader();
+      if (leader == nullptr) {
+        break;
+      }
+      if (judge(*leader)) {
+        return;
+      }
+      leader->state = State::Dropped;
+    }
+    no_verdict_ = no_verdict_ ? no_verdict_ : search.no_verdict();
+    conclude_unchanged(why_unchanged());
+  }
+
+ private:
+  void note(std::string text) {
+    if (!text.empty() && std::ranges::find(finding_->notes, text) == finding_->notes.end()) {
+      finding_->notes.push_back(std::move(text));
+    }
+  }
+
+  void time_original() {
+    workshop_->report("measuring the original");
+    baseline_->record(runner_->time(*original_, runner_->timeout()));
+    check_original(*baseline_);
+  }
+
+  void count_entrants() {
+    finding_->candidates_raced = 0;
+    for (const Entrant& entrant : race_.entrants()) {
+      finding_->candidates_raced += entrant.state == State::Waiting ? 0 : 1;
+      if (entrant.state == State::Failed) {
+        note(fmt::format("{} was dropped: it raised an error: {}.", name_of(entrant.candidate), entrant.message));
+      } else if (entrant.state == State::NoVerdict) {
+        no_verdict_ = entrant.message;
+      }
+    }
+  }
+
+  // The gates that a leader passes, in order. True if it has become the finding.
+  bool judge(const Entrant& leader) {
+    workshop_->report("comparing rows");
+    const Comparison comparison = measure::compare_rows(*runner_, *workshop_->binder, *original_, *baseline_,
+                                                        leader.candidate, comparison_options(leader));
+    check_original(*baseline_);
+    if (!passes(comparison, leader.candidate)) {
+      return false;
+    }
+    workshop_->report("confirming the gain");
+    const Confirmation confirmation =
+        measure::confirm(*runner_, *original_, *baseline_, leader.candidate, leader.time, comparison.round);
+    if (!passes(confirmation, leader.candidate)) {
+      return false;
+    }
+    conclude_with(leader.candidate, comparison, confirmation);
+    return true;
+  }
+
+  bool passes(const Comparison& comparison, const Candidate& candidate) {
+    switch (comparison.verdict) {
+      case Comparison::Verdict::Same:
+      case Comparison::Verdict::Uncompared:
+        return true;
+      case Comparison::Verdict::Different:
+        note(fmt::format("{} was dropped: {}.", name_of(candidate), comparison.reason));
+        drop_variants_of(candidate);
+        break;
+      case Comparison::Verdict::NoVerdict:
+        no_verdict_ = comparison.reason;
+        break;
+      case Comparison::Verdict::OutOfTime:
+        out_of_time_ = true;
+        break;
+    }
+    return false;
+  }
+
+  bool passes(const Confirmation& confirmation, const Candidate& candidate) {
+    switch (confirmation.verdict) {
+      case Confirmation::Verdict::Faster:
+        return true;
+      case Confirmation::Verdict::Rejected:
+        note(fmt::format("{} was dropped: {}.", name_of(candidate), confirmation.remark));
+        break;
+      case Confirmation::Verdict::NoVerdict:
+        no_verdict_ = confirmation.remark;
+        break;
+      case Confirmation::Verdict::OutOfTime:
+        out_of_time_ = true;
+        break;
+    }
+    return false;
+  }
+
+  // No setting makes a wrong rewrite right.
+  void drop_variants_of(const Candidate& wrong) {
+    for (Entrant& entrant : race_.entrants()) {
+      const std::string& text = entrant.candidate.statement->sql.text();
+      if (text == wrong.statement->sql.text() && text != original_->statement->sql.text()) {
+        entrant.state = State::Dropped;
+      }
+    }
+  }
+
+  measure::ComparisonOptions comparison_options(const Entrant& leader) {
+    const Milliseconds short_wait = std::max(runner_->timeout() * kShortWait, 2 * leader.time);
+    const Milliseconds spare = runner_->time_left() / runner_->set_count() - leader.time * 7;
+    measure::ComparisonOptions options{.patience = runner_->timeout()};
+    if (baseline_->hit_timeout) {
+      options.patience = runner_->set_count() > 1 ? short_wait : Milliseconds::zero();  // Other sets may finish.
+    } else if (!baseline_->best && spare / 2 < options.patience) {
+      // Half is kept for what has to take its place if it does not finish.
+      options.patience = spare / 2 > baseline_->lower_bound ? spare / 2 : Milliseconds::zero();
+    }
+    for (const State state : {State::Finished, State::CutOff, State::Waiting}) {
+      for (const Entrant& entrant : race_.entrants()) {
+        const bool finished = state == State::Finished;
+        const Milliseconds patience = finished ? runner_->timeout() : std::min(short_wait, spare / 16);
+        if (entrant.state == state && entrant.candidate.statement == original_->statement &&
+            (finished || entrant.time < patience) && options.detours.size() < kMostDetours) {
+          options.detours.push_back({entrant.candidate.settings, patience});
+        }
+      }
+    }
+    return options;
+  }
+
+  void conclude_with(const Candidate& winner, const Comparison& comparison, const Confirmation& confirmation) {
+    if (!confirmation.original_runs.empty()) {
+      baseline_->warm_runs = confirmation.original_runs;
+    }
+    baseline_->lower_bound = std::max(baseline_->lower_bound, Milliseconds(confirmation.original_at_least));
+    const Timing before = timing_of(*baseline_).value_or(Timing{});
+    const Timing after{.ms = measure::median(confirmation.candidate_runs), .runs = confirmation.candidate_runs};
+    finding_->original = before;
+    finding_->tuned_timing = after;
+    finding_->tuned = to_proposal(winner);
+    finding_->speedup = before.ms / after.ms;
+    for (const std::string& text : comparison.notes) {
+      note(text);
+    }
+    note(confirmation.remark);
+
+    const bool compared = comparison.verdict == Comparison::Verdict::Same;
+    const bool trusted = winner.evidence != measure::Evidence::Tested;
+    finding_->status = compared && trusted ? Status::Improved : Status::Review;
+    finding_->reason = winner.steps.empty() ? "It is faster." : winner.steps.front().cause;
+    if (!compared) {
+      note("The rows were not compared: the original did not finish, and no sample on which it did gave any rows.");
+    } else if (!trusted) {
+      note("No difference was found on today's data, but nothing shows that the rows are always the same.");
+    }
+  }
+
+  [[nodiscard]] std::string why_unchanged() const {
+    if (no_verdict_) {
+      return "no verdict: " + *no_verdict_;
+    }
+    if (out_of_time_ || runner_->out_of_time() || race_.was_short_of_time()) {
+      return "its share of the budget ran out before a faster version was confirmed";
+    }
+    const int raced = finding_->candidates_raced;
+    if (raced == 0) {
+      return "no rewrite or setting gives it another plan";
+    }
+    return fmt::format("{} at least {} times faster with the same rows",
+                       raced == 1 ? "its one candidate was not" : fmt::format("none of {} candidates was", raced),
+                       measure::kRequiredSpeedup);
+  }
+
+  void conclude_unchanged(std::string reason) {
+    const bool could_finish = !baseline_->hit_timeout && (baseline_->best || !race_.was_short_of_time());
+    if (baseline_->warm_runs.empty() && could_finish && runner_->time_left() > baseline_->at_least()) {
+      time_original();
+    }
+    finding_->status = Status::Unchanged;
+    finding_->reason = std::move(reason);
+    finding_->original = timing_of(*baseline_);
+  }
+
+  Workshop* workshop_;
+  measure::Runner* runner_;
+  const Candidate* original_;
+  measure::Baseline* baseline_;
+  Finding* finding_;
+  measure::Race race_;
+  std::optional<std::string> no_verdict_;
+  bool out_of_time_ = false;
+};
+
+}  // namespace
+
+void tune_query(Workshop& workshop, measure::Runner& runner, const Candidate& original, measure::Baseline& baseline,
+                Finding& finding) {
+  QueryTuner(workshop, runner, original, baseline, finding).tune();
+}
+
+void check_original(const measure::Baseline& baseline) {
+  if (baseline.error) {
+    throw sql::StatementError(sql::StatementError::Kind::Invalid, *baseline.error);
+  }
+}
+
+std::optional<Timing> timing_of(const measure::Baseline& baseline) {
+  if (!baseline.warm_runs.empty()) {
+    return Timing{.ms = measure::median(baseline.warm_runs), .runs = baseline.warm_runs};
+  }
+  if (baseline.best) {
+    return Timing{.ms = baseline.best->count(), .runs = {baseline.best->count()}};
+  }
+  if (baseline.lower_bound > Milliseconds::zero()) {
+    return Timing{.ms = baseline.lower_bound.count(), .timed_out = true};
+  }
+  return std::nullopt;
+}
+
+}  // namespace pgwhet::tune

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "measure/baseline.hpp"
+#include "measure/candidate.hpp"
+#include "measure/runner.hpp"
+#include "tune/finding.hpp"
+#include "tune/search.hpp"
+
+namespace pgwhet::tune {
+
+// Searches for one query's best candidate and judges it, within the runner's time, and fills in the finding.
+// Throws StatementError if the original raises an error, and whatever else spoils the statement as a whole.
+void tune_query(Workshop& workshop, measure::Runner& runner, const measure::Candidate& original,
+                measure::Baseline& baseline, Finding& finding);
+
+// Throws StatementError if the original has raised an error.
+void check_original(const measure::Baseline& baseline);
+
+// Nothing if it never ran.
+std::optional<Timing> timing_of(const measure::Baseline& baseline);
+
+}  // namespace pgwhet::tune

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "measure/candidate.hpp"
+#include "sql/binder.hpp"
+
+namespace pgwhet::tune {
+
+struct Source {
+  enum class Kind : std::uint8_t {
+    Rewrites,  // It changes the SQL, so it starts from our reprint of the original, and only where that holds.
+    Plans,     // It keeps its base's text.
+  };
+
+  std::string name;
+  Kind kind = Kind::Rewrites;
+  std::function<std::unique_ptr<measure::CandidateSource>(sql::Binder&)> make;
+};
+
+std::vector<Source> registered_sources();
+
+// A source at work, for the length of one run.
+struct ActiveSource {
+  Source::Kind kind = Source::Kind::Rewrites;
+  std::unique_ptr<measure::CandidateSource> source;
+};
+
+// Those named, in the registry's order, or all if none is. Throws std::invalid_argument for an unknown name.
+std::vector<ActiveSource> activate(const std::vector<Source>& registry, const std::vector<std::string>& names,
+                                   sql::Binder& binder);
+
+}  // namespace pgwhet::tune

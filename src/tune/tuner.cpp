@@ -1,0 +1,215 @@
+#include "tune/tuner.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "db/error.hpp"
+#include "db/interrupt.hpp"
+#include "measure/baseline.hpp"
+#include "measure/runner.hpp"
+#include "tune/budget.hpp"
+#include "tune/intake.hpp"
+#include "tune/query_tuner.hpp"
+#include "tune/search.hpp"
+
+namespace pgwhet::tune {
+namespace {
+
+using db::Milliseconds;
+
+// Cancelling a run and winding down take time too, and it has to come out of the budget.
+constexpr double kWindDownShare = 0.1;
+constexpr Milliseconds kLongestWindDown{1000};
+
+constexpr const char* kNoTime = "the budget ran out before its turn";
+
+struct Job {
+  const workload::Entry* entry = nullptr;
+  Finding* finding = nullptr;
+  measure::Candidate original;
+  measure::Baseline baseline;
+  bool done = false;
+
+  [[nodiscard]] Demand demand() const {
+    const auto sets = static_cast<double>(std::max<std::size_t>(entry->parameter_sets.size(), 1));
+    return {baseline.at_least() * sets, baseline.best.has_value()};
+  }
+};
+
+class Loop {
+ public:
+  Loop(db::Session& target, const std::vector<workload::Entry>& workload, const Options& options,
+       const Observer& observer)
+      : target_(&target),
+        workload_(&workload),
+        options_(&options),
+        observer_(&observer),
+        budget_(options.budget - std::min(options.budget * kWindDownShare, kLongestWindDown)),
+        findings_{.server = target.server(), .session = target.options()} {
+    findings_.queries.reserve(workload.size());
+    for (const workload::Entry& entry : workload) {
+      findings_.queries.push_back(
+          {.name = entry.name, .location = entry.location(), .sql = entry.sql, .parameter_sets = entry.parameter_sets});
+      jobs_.push_back({.entry = &entry, .finding = &findings_.queries.back()});
+    }
+  }
+
+  Findings run() && {
+    try {
+      tune_all();
+    } catch (const db::Interrupted&) {
+      findings_.interrupted = true;
+      for (Job* job : waiting()) {
+        set_aside(*job, {Status::Skipped, "interrupted before it was tuned"});
+      }
+    }
+    findings_.elapsed_ms = stopwatch_.elapsed().count();
+    return std::move(findings_);
+  }
+
+ private:
+  void tune_all() {
+    report("", "reading the schema");
+    sql::Mirror mirror(*target_);
+    sql::Binder binder(mirror);
+    Workshop workshop{.binder = &binder,
+                      .sources = activate(options_->registry, options_->sources, binder),
+                      .drop_repeated_plans = options_->drop_repeated_plans};
+    prepare_mirror(mirror, *workload_);
+    for (Job& job : jobs_) {
+      work_on(job, [&] { bind(job, binder); });
+    }
+
+    std::vector<Job*> queue = waiting();
+    std::size_t unsurveyed = queue.size();
+    for (Job* job : queue) {
+      work_on(*job, [&] { survey(*job, unsurveyed--); });
+    }
+
+    queue = waiting();
+    std::ranges::stable_sort(queue, std::greater(), [](const Job* job) {
+      const Demand demand = job->demand();
+      return std::pair(!demand.finished, demand.time);
+    });
+    std::vector<Demand> demands(queue.size());
+    std::ranges::transform(queue, demands.begin(), &Job::demand);
+    for (Job* job : queue) {
+      work_on(*job, [&] { tune_one(*job, workshop, demands); });
+      demands.erase(demands.begin());
+    }
+  }
+
+  void bind(Job& job, sql::Binder& binder) {
+    report(job.entry->name, "checking the statement");
+    const measure::Stopwatch overhead;
+    job.original = bind_entry(binder, *job.entry);
+    job.finding->overhead_ms += overhead.elapsed().count();
+    check_parameters(*job.entry, *job.original.statement);
+  }
+
+  // One capped run, which warms the query and shows roughly what it costs.
+  void survey(Job& job, std::size_t unsurveyed) {
+    report(job.entry->name, "measuring the original");
+    const Milliseconds allowance = survey_allowance(budget_, stopwatch_.elapsed(), unsurveyed);
+    measure::Runner runner(*target_, job.entry->parameter_sets, time_left());
+    const measure::Timed run = runner.run_all_sets(job.original, allowance / runner.set_count());
+    if (run.outcome == measure::Outcome::NoVerdict) {
+      throw db::ConnectionError(run.message);
+    }
+    job.baseline.record(run, /*warm=*/false);
+    check_original(job.baseline);
+  }
+
+  void tune_one(Job& job, Workshop& workshop, const std::vector<Demand>& demands) {
+    measure::Runner runner(*target_, job.entry->parameter_sets,
+                           tuning_allowance(time_left(), demands, target_->options().timeout));
+    workshop.report = [&](std::string_view activity) { report(job.entry->name, activity); };
+    tune_query(workshop, runner, job.original, job.baseline, *job.finding);
+    job.done = true;
+  }
+
+  // Whatever goes wrong in here, but for an interrupt, spoils only this job.
+  void work_on(Job& job, const std::function<void()>& work) {
+    if (db::interrupt_requested()) {
+      throw db::Interrupted();
+    }
+    if (time_left() <= Milliseconds::zero()) {
+      set_aside(job, {Status::Skipped, kNoTime});
+      return;
+    }
+    const measure::Stopwatch spent;
+    std::optional<Refusal> refusal;
+    try {
+      work();
+    } catch (const std::exception& error) {
+      refusal = refusal_for(error, *job.entry);
+    }
+    job.finding->tuning_ms += spent.elapsed().count();
+    if (refusal) {
+      set_aside(job, std::move(*refusal));
+    } else if (job.done) {
+      announce(job);
+    }
+  }
+
+  void set_aside(Job& job, Refusal refusal) {
+    job.finding->status = refusal.status;
+    job.finding->reason = std::move(refusal.reason);
+    job.finding->original = refusal.status == Status::Failed ? std::nullopt : timing_of(job.baseline);
+    job.done = true;
+    announce(job);
+  }
+
+  void announce(const Job& job) {
+    ++finished_;
+    if (observer_->on_finding) {
+      observer_->on_finding(*job.finding);
+    }
+  }
+
+  void report(std::string_view query, std::string_view activity) const {
+    if (observer_->on_progress) {
+      observer_->on_progress({.query = query, .activity = activity, .finished = finished_, .total = jobs_.size()});
+    }
+  }
+
+  std::vector<Job*> waiting() {
+    std::vector<Job*> jobs;
+    for (Job& job : jobs_) {
+      if (!job.done) {
+        jobs.push_back(&job);
+      }
+    }
+    return jobs;
+  }
+
+  [[nodiscard]] Milliseconds time_left() const { return budget_ - stopwatch_.elapsed(); }
+
+  db::Session* target_;
+  const std::vector<workload::Entry>* workload_;
+  const Options* options_;
+  const Observer* observer_;
+  Milliseconds budget_;
+  measure::Stopwatch stopwatch_;
+  Findings findings_;
+  std::vector<Job> jobs_;
+  std::size_t finished_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> source_names() {
+  std::vector<std::string> names;
+  for (Source& source : registered_sources()) {
+    names.push_back(std::move(source.name));
+  }
+  return names;
+}
+
+Findings tune(db::Session& target, const std::vector<workload::Entry>& workload, const Options& options,
+              const Observer& observer) {
+  return Loop(target, workload, options, observer).run();
+}
+
+}  // namespace pgwhet::tune
