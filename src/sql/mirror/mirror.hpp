@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "db/catalog.hpp"
 #include "db/connection.hpp"
 #include "db/session.hpp"
 #include "db/table.hpp"
@@ -44,6 +46,9 @@ class Mirror {
 
   // What the target says of a table or view in an analysed tree. It lives as long as the mirror.
   const db::Table& table(db::Oid mirror_oid);
+
+  // The target's OID for a relation, type, function or operator in an analysed tree; nothing if it has none.
+  [[nodiscard]] std::optional<db::Oid> target_oid(db::ObjectKind kind, db::Oid mirror_oid) const;
 
   // Has the target's search path and parser settings. In its catalog, functions have the target's volatility and
   // strictness.
