@@ -57,7 +57,8 @@ void create_view(Replica& replica, const RelationDefinition& view) {
   connection.execute("BEGIN");
   try {
     create_hollow_view(replica, view);
-    connection.query("SET LOCAL search_path = " + replica.view_search_path);
+    connection.execute("SET LOCAL standard_conforming_strings = on; SET LOCAL search_path = " +
+                       replica.view_search_path);
     connection.query(fmt::format("CREATE OR REPLACE VIEW {} AS {}", db::quote_name(view.name), view.view_sql));
     connection.execute("COMMIT");
   } catch (const db::ServerError&) {

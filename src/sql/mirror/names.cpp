@@ -21,7 +21,9 @@ void add_name(Names& names, ObjectKind kind, const Parts& parts, const std::vect
   if (parts.size() > 1) {
     const std::string& schema = parts[parts.size() - 2];
     names.insert({kind, {schema, parts.back()}});
-    names.insert({ObjectKind::Schema, {"", schema}});
+    if (std::ranges::find(search_path, schema) == search_path.end()) {
+      names.insert({ObjectKind::Schema, {"", schema}});
+    }
   }
   // Once a function of some name is in the mirror, `t.f` can find it, so its rivals must be there too.
   if (parts.size() == 1 || kind == ObjectKind::Function) {

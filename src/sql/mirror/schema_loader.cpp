@@ -8,6 +8,7 @@
 
 #include "db/error.hpp"
 #include "db/quote.hpp"
+#include "sql/statement_error.hpp"
 
 namespace pgwhet::sql {
 namespace {
@@ -68,6 +69,9 @@ SchemaLoader::SchemaLoader() : as_owner_(hand_over(database_)), owner_(as_owner_
 void SchemaLoader::load(std::string_view text, Node statement) {
   if (is_passed_over(statement)) {
     return;
+  }
+  if (statement.is("COPYSTMT")) {
+    throw StatementError(StatementError::Kind::Unsupported, "a schema file cannot copy data");
   }
   if (statement.is("VARIABLESETSTMT")) {
     set(text, statement);

@@ -15,7 +15,7 @@ class SchemaLoader {
  public:
   SchemaLoader();
 
-  // `statement` is the raw tree of `text`. Throws db::ServerError.
+  // `statement` is the raw tree of `text`. Throws db::ServerError and StatementError.
   void load(std::string_view text, Node statement);
 
   // Has the search path that the file left in force, followed by `public`.
