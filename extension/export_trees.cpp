@@ -5,8 +5,10 @@ extern "C" {
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
+#include "parser/parse_relation.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -18,50 +20,77 @@ PG_FUNCTION_INFO_V1(pgwhet_analyze);
 
 namespace {
 
-bool spell_constants(Node* node, void* context);
+// Replaces a constant's internal bytes with its text, which only the server can produce.
+void spell(Const* constant) {
+  constexpr int kCStringLength = -2;
+  // The parser shares some nodes, so one may be reached twice.
+  if (constant->constisnull || constant->constlen == kCStringLength) {
+    return;
+  }
+  Oid output = InvalidOid;
+  bool is_varlena = false;
+  getTypeOutputInfo(constant->consttype, &output, &is_varlena);
+  constant->constvalue = CStringGetDatum(OidOutputFunctionCall(output, constant->constvalue));
+  constant->constlen = kCStringLength;
+  constant->constbyval = false;
+}
 
 // The server's walkers skip the row paths of JSON_TABLE.
-void spell_paths(Node* plan, void* context) {
+void spell_paths(JsonTablePlan* plan) {
   if (plan == nullptr) {
     return;
   }
   if (IsA(plan, JsonTablePathScan)) {
-    const JsonTablePathScan* scan = castNode(JsonTablePathScan, plan);
-    spell_constants(reinterpret_cast<Node*>(scan->path->value), context);
-    spell_paths(reinterpret_cast<Node*>(scan->child), context);
+    spell(castNode(JsonTablePathScan, plan)->path->value);
+    spell_paths(castNode(JsonTablePathScan, plan)->child);
   } else {
-    const JsonTableSiblingJoin* siblings = castNode(JsonTableSiblingJoin, plan);
-    spell_paths(reinterpret_cast<Node*>(siblings->lplan), context);
-    spell_paths(reinterpret_cast<Node*>(siblings->rplan), context);
+    spell_paths(castNode(JsonTableSiblingJoin, plan)->lplan);
+    spell_paths(castNode(JsonTableSiblingJoin, plan)->rplan);
   }
 }
 
-// Replaces each constant's internal bytes with its text, which only the server can produce.
-bool spell_constants(Node* node, void* context) {
+bool spell_constants_and_list_relations(Node* node, void* relations) {
   if (node == nullptr) {
     return false;
   }
   if (IsA(node, Query)) {
-    return query_tree_walker(castNode(Query, node), spell_constants, context, QTW_EXAMINE_SORTGROUP);
+    return query_tree_walker(castNode(Query, node), spell_constants_and_list_relations, relations,
+                             QTW_EXAMINE_RTES_BEFORE);
   }
-  if (IsA(node, TableFunc)) {
-    spell_paths(castNode(TableFunc, node)->plan, context);
+  if (IsA(node, RangeTblEntry)) {
+    List** list = static_cast<List**>(relations);
+    *list = lappend(*list, node);
+    return false;
   }
-  if (!IsA(node, Const)) {
-    return expression_tree_walker(node, spell_constants, context);
+  if (IsA(node, Const)) {
+    spell(castNode(Const, node));
+  } else if (IsA(node, TableFunc)) {
+    spell_paths(reinterpret_cast<JsonTablePlan*>(castNode(TableFunc, node)->plan));
   }
-  constexpr int kCStringLength = -2;
-  Const* constant = castNode(Const, node);
-  // The parser shares some nodes, so one may be reached twice.
-  if (!constant->constisnull && constant->constlen != kCStringLength) {
-    Oid output = InvalidOid;
-    bool is_varlena = false;
-    getTypeOutputInfo(constant->consttype, &output, &is_varlena);
-    constant->constvalue = CStringGetDatum(OidOutputFunctionCall(output, constant->constvalue));
-    constant->constlen = kCStringLength;
-    constant->constbyval = false;
+  return expression_tree_walker(node, spell_constants_and_list_relations, relations);
+}
+
+// For each column a list of its name, its type and collation, and its type modifier; an empty list for a dropped one.
+List* describe_columns(const RangeTblEntry* relation) {
+  RangeTblEntry copy = *relation;
+  if (copy.rtekind == RTE_RELATION) {
+    copy.eref = makeAlias(relation->eref->aliasname, NIL);  // To get the table's own column names.
   }
-  return false;
+  List* names = NIL;
+  List* values = NIL;
+  expandRTE(&copy, 1, 0, VAR_RETURNING_DEFAULT, -1, true, &names, &values);
+
+  List* columns = NIL;
+  for (int i = 0; i < list_length(values); ++i) {
+    List* column = NIL;
+    if (const Node* value = static_cast<Node*>(list_nth(values, i)); IsA(value, Var)) {
+      column = lappend(column, list_nth(names, i));
+      column = lappend(column, lappend_oid(lappend_oid(NIL, exprType(value)), exprCollation(value)));
+      column = lappend(column, makeInteger(exprTypmod(value)));
+    }
+    columns = lappend(columns, column);
+  }
+  return columns;
 }
 
 }  // namespace
@@ -73,6 +102,7 @@ Datum pgwhet_parse(PG_FUNCTION_ARGS) {
 }
 
 // pgwhet_analyze(sql text) returns text: a list of the one analysed SELECT and the types of its parameters.
+// A relation's securityQuals, which only the rewriter would fill, carries its columns.
 Datum pgwhet_analyze(PG_FUNCTION_ARGS) {
   const char* sql = text_to_cstring(PG_GETARG_TEXT_PP(0));
   const List* statements = raw_parser(sql, RAW_PARSE_DEFAULT);
@@ -83,7 +113,14 @@ Datum pgwhet_analyze(PG_FUNCTION_ARGS) {
   Oid* types = nullptr;
   int count = 0;
   Query* query = parse_analyze_varparams(linitial_node(RawStmt, statements), sql, &types, &count, nullptr);
-  spell_constants(reinterpret_cast<Node*>(query), nullptr);
+  List* relations = NIL;
+  spell_constants_and_list_relations(reinterpret_cast<Node*>(query), static_cast<void*>(&relations));
+  for (int i = 0; i < list_length(relations); ++i) {
+    RangeTblEntry* relation = list_nth_node(RangeTblEntry, relations, i);
+    if (relation->rtekind != RTE_JOIN && relation->rtekind != RTE_GROUP) {
+      relation->securityQuals = describe_columns(relation);
+    }
+  }
 
   List* parameter_types = NIL;
   for (int i = 0; i < count; ++i) {

@@ -26,14 +26,16 @@ class Symbols {
   const Operator* builtin_operator(std::string_view name, db::Oid left, db::Oid right);
   const Function* builtin_function(std::string_view signature);  // "count()", "sum(integer)"
 
-  // A field's name in a composite type, by its number from 1.
+  // A field's name by its number from 1, in a composite type or in a function's OUT parameters; empty if unknown.
   std::string field_name(db::Oid type, int number);
+  std::string result_field_name(db::Oid function, int number);
 
   // Quotes a name only if it needs it.
   [[nodiscard]] std::string quote(std::string_view name) const;
 
   // With its schema if the search path does not find it, or if asked.
   [[nodiscard]] std::string sql_name(const Symbol& symbol, bool qualified = false) const;
+  [[nodiscard]] std::string sql_name(const Function& function, bool qualified = false) const;
 
  private:
   struct State;

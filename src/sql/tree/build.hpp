@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@
 namespace pgwhet::sql {
 
 const Expr& without_implicit_casts(const Expr& expr);
+
+// What a function, aggregate or window function calls; null for anything else.
+const Call* call_of(const Expr& expr);
 
 // The position of the output that is the same as `expr`.
 std::optional<int> find_output(const Query& block, const Expr& expr);
@@ -32,6 +36,9 @@ Expr make_logic(Logic connective, std::vector<Expr> operands);  // Flat; one ope
 
 // Adds a condition to a list of conjuncts, keeping the list flat.
 void add_conjunct(std::vector<Expr>& conjuncts, Expr condition);
+
+// `wish`, numbered if need be so that it is not yet in `taken`, and added to it.
+std::string claim_name(const std::string& wish, std::set<std::string>& taken);
 
 // Hands out ids that a statement does not use yet.
 class IdSource {

@@ -52,6 +52,7 @@ struct Call {
   std::vector<std::string> argument_names;  // Empty, or one for each argument: `name => value`.
   bool sql_syntax = false;                  // Spelling: EXTRACT(year FROM d), d AT TIME ZONE z.
   bool qualified = false;                   // Spelling.
+  std::vector<std::string> pieces;          // For JSON_ARRAYAGG and JSON_OBJECTAGG: the text around the arguments.
 };
 
 // One argument, or two.
@@ -96,6 +97,7 @@ enum class Choice : std::uint8_t { Coalesce, Greatest, Least };
 
 struct ArrayOf {
   bool from_list = false;  // Spelling: IN (...), or variadic arguments.
+  CastSpelling cast = CastSpelling::None;
 };
 
 struct RowOf {

@@ -32,7 +32,7 @@ struct TableScan {
   std::vector<std::string> column_names;  // The table's own, whatever the alias calls them.
   bool only = false;
   std::optional<TableSample> sample;
-  bool qualified = false;  // Spelling.
+  bool qualified = false;  // Spelling: without it, the search path must find the table.
 };
 
 struct DerivedTable {
@@ -76,6 +76,7 @@ struct Relation {
   std::string alias;  // A wish: the printer changes it where it would clash.
   std::vector<Column> columns;
   bool lateral = false;
+  bool names_columns = false;  // Spelling: the alias has a column list.
   std::variant<TableScan, DerivedTable, CteScan, FunctionScan, OpaqueScan, Values, SetOperation> source;
 
   template <typename Source>
@@ -95,8 +96,8 @@ struct Join {
   Kind kind = Kind::Inner;
   Box<FromItem> left;
   Box<FromItem> right;
-  std::vector<Expr> on;     // Conjuncts.
-  bool from_using = false;  // Spelling.
+  std::vector<Expr> on;                    // Conjuncts. Only an inner join may have none.
+  std::vector<std::string> using_columns;  // Spelling.
 };
 
 struct FromItem {
@@ -150,6 +151,7 @@ struct Frame {
   std::optional<Expr> start_offset;
   std::optional<Expr> end_offset;
   Exclusion exclusion = Exclusion::None;
+  bool between = true;  // Spelling.
 };
 
 struct Window {

@@ -45,6 +45,7 @@ struct Type : Symbol {
   char kind = 'b';                // pg_type.typtype
   const Type* base = nullptr;     // Under all domains; itself if it is not one.
   const Type* element = nullptr;  // Of an array.
+  db::Oid array_oid = 0;          // The type of an array of it.
 };
 
 struct Collation : Symbol {

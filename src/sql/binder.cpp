@@ -1,0 +1,73 @@
+#include "sql/binder.hpp"
+
+#include <utility>
+
+#include "db/error.hpp"
+#include "sql/bind/reader.hpp"
+#include "sql/print/printer.hpp"
+#include "sql/statement_error.hpp"
+#include "sql/tree/compare.hpp"
+
+namespace pgwhet::sql {
+
+Binder::Binder(Mirror& mirror) : mirror_(&mirror), safety_(mirror), symbols_(mirror.connection()) {}
+
+Statement Binder::bind(std::string_view text) {
+  SafetyCheck::Passed passed = safety_.check(text);
+  Statement statement{.sql = std::move(passed.sql)};
+  const Node analysed = passed.trees.analysed.root();
+  for (const Node type : analysed.at(1)) {
+    statement.parameter_types.push_back(type.oid() == 0 ? nullptr : symbols_.type(type.oid()));
+  }
+  try {
+    const Spelling spelling(text, passed.trees.raw.root());
+    bind::Context context{.mirror = *mirror_, .symbols = symbols_, .spelling = spelling};
+    statement.tree = bind::BlockReader(context, analysed.at(0), nullptr).read();
+  } catch (const bind::NoTree& reason) {
+    statement.why_no_tree = std::string("it has ") + reason.what();
+  }
+  return statement;
+}
+
+std::optional<Statement> Binder::render(const Query& tree) {
+  const std::string intended = canonical_form(tree);
+  std::string last_text;
+  for (const Style style : {Style::AsWritten, Style::Plain, Style::Typed}) {
+    std::string text = print(tree, symbols_, style);
+    if (text == last_text) {
+      continue;
+    }
+    try {
+      if (Statement again = bind(text); again.tree && canonical_form(*again.tree) == intended) {
+        return again;
+      }
+    } catch (const StatementError&) {  // NOLINT(bugprone-empty-catch): a more explicit style may still bind.
+    }
+    last_text = std::move(text);
+  }
+  return std::nullopt;
+}
+
+Binder::Reprint Binder::reprint(const Statement& original) {
+  if (!original.tree) {
+    return {.why_not = original.why_no_tree};
+  }
+  std::optional<Statement> printed = render(*original.tree);
+  if (!printed) {
+    return {.why_not = "it does not print back to the same statement"};
+  }
+  db::Session& target = mirror_->target();
+  try {
+    if (target.describe(printed->sql) != target.describe(original.sql)) {
+      return {.why_not = "the server gives our printing of it other result types"};
+    }
+    if (target.explain({.sql = printed->sql}).signature != target.explain({.sql = original.sql}).signature) {
+      return {.why_not = "the server gives our printing of it another plan"};
+    }
+  } catch (const db::ServerError& error) {
+    return {.why_not = std::string("the server could not plan it: ") + error.what()};
+  }
+  return {.statement = std::move(printed)};
+}
+
+}  // namespace pgwhet::sql
