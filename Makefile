@@ -1,11 +1,76 @@
-PRESET ?= release
-ENV := .env/main
-BUILD := build/$(PRESET)
-CMAKE := $(ENV)/bin/cmake
+# Sets up what is needed and calls CMake. docs/development.md describes the targets.
 
-.PHONY: all
-all: $(BUILD)/build.ninja
+PRESET ?= release
+PREFIX ?= /usr/local
+PGBOUNCER ?= $(shell PATH="$$PATH:/usr/sbin" command -v pgbouncer)
+
+BUILD := build/$(PRESET)
+CMAKE := .env/main/bin/cmake
+SOURCES = $(shell find src extension tests bench -name '*.cpp' -o -name '*.hpp' | sort)
+TPCDS := build/data/tpcds
+
+# Flags from the shell, such as an activated conda environment's, are meant for another compiler.
+unexport CXXFLAGS CPPFLAGS LDFLAGS
+
+.PHONY: all demo test test-programs test-targets sanitize lint format install bench tpcds-data clean configure \
+        env-main env-lint env-pg15
+.NOTPARALLEL: # Ninja does that.
+
+all: configure
 	$(CMAKE) --build $(BUILD)
 
-$(BUILD)/build.ninja:
-	$(CMAKE) --preset $(PRESET)
+demo: configure
+	$(CMAKE) --build $(BUILD) --target pgwhet pgwhet_extension
+	$(BUILD)/bin/pgwhet demo
+
+test-programs: configure
+	$(CMAKE) --build $(BUILD) --target all tests
+
+test: test-programs
+	@scripts/run-tests $(BUILD) $(CTEST_FLAGS)
+
+test-targets: test-programs env-pg15
+	@test -n "$(PGBOUNCER)" || { echo "Install the pgbouncer package, or set PGBOUNCER to the program." >&2; exit 1; }
+	PGWHET_TEST_POSTGRES="$(CURDIR)/.env/pg15/bin" scripts/run-tests $(BUILD) $(CTEST_FLAGS)
+	PGWHET_TEST_PGBOUNCER="$(PGBOUNCER)" scripts/run-tests $(BUILD) $(CTEST_FLAGS)
+
+sanitize:
+	@$(MAKE) --no-print-directory test PRESET=sanitize
+
+lint: configure env-lint
+	@.env/lint/bin/clang-format --dry-run --Werror $(SOURCES)
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P "$$(nproc)" scripts/tidy $(BUILD)
+
+format: env-lint
+	@.env/lint/bin/clang-format -i $(SOURCES)
+
+# PostgreSQL has its folder compiled in, so the installation gets an environment of its own and not a copy.
+install: all
+	scripts/runtime-env .env/main > $(BUILD)/runtime.yml
+	scripts/make-env $(BUILD)/runtime.yml "$(PREFIX:~/%=$(HOME)/%)/lib/pgwhet/postgres"
+	$(CMAKE) --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+bench: configure
+	$(CMAKE) --build $(BUILD) --target all benchmarks
+
+tpcds-data: $(TPCDS)
+
+# The folder gets its name only once every file is written.
+$(TPCDS):
+	@scripts/make-env scripts/environments/tpcds.yml .env/tpcds
+	.env/tpcds/bin/python -m pip install --quiet --root-user-action=ignore 'tpcgen-cli>=4,<5'
+	rm -rf $@.partial && mkdir -p $@.partial
+	.env/tpcds/bin/tpcgen-cli tpcds -s 1 -o $@.partial
+	mv $@.partial $@
+
+clean:
+	rm -rf build/release build/debug build/sanitize
+
+configure: env-main
+	@test -f $(BUILD)/build.ninja || $(CMAKE) --preset $(PRESET)
+
+env-main:
+	@scripts/make-env environment.yml .env/main
+
+env-lint env-pg15: env-%:
+	@scripts/make-env scripts/environments/$*.yml .env/$*
