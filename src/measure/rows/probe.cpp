@@ -54,7 +54,7 @@ int output_for(Query& block, const Expr& expr) {
   if (const std::optional<int> position = sql::find_output(block, expr)) {
     return *position;
   }
-  block.outputs.push_back({.expr = expr});
+  block.outputs.push_back({.expr = expr, .name = "probe_key_" + std::to_string(block.outputs.size())});
   return static_cast<int>(block.outputs.size()) - 1;
 }
 
@@ -79,10 +79,6 @@ Query make_probe(Query inner, std::size_t ranked_keys, const std::vector<Leeway>
     key_outputs.push_back(output_for(inner, *key.expr));
   }
   shown.insert(shown.end(), key_outputs.begin() + static_cast<std::ptrdiff_t>(ranked_keys), key_outputs.end());
-  for (std::size_t i = 0; i < inner.outputs.size(); ++i) {
-    inner.outputs[i].name = "probe_" + std::to_string(i + 1);
-    inner.outputs[i].from_star = false;
-  }
   if (has_limit(inner) && !keys.empty() && ranked_keys == keys.size()) {
     fold_offset(inner, symbols);
     inner.with_ties = true;
@@ -92,6 +88,9 @@ Query make_probe(Query inner, std::size_t ranked_keys, const std::vector<Leeway>
 
   const sql::RelationId id = sql::IdSource(inner).next();
   sql::Relation rows = sql::make_derived_table(std::move(inner), "probe", id);
+  for (std::size_t i = 0; i < rows.columns.size(); ++i) {
+    rows.columns[i].name = "probe_" + std::to_string(i + 1);  // Outputs may share a name.
+  }
   Query probe;
   for (std::size_t i = 0; i < shown.size(); ++i) {
     const Expr value = sql::column_of(rows, shown[i]);

@@ -66,7 +66,7 @@ void Sampler::apply(sql::Query& statement, double rows, int seed, sql::Symbols& 
         continue;
       }
       scan->sample = sql::TableSample{
-          .method = rows < kFewestRowsForPages ? "BERNOULLI" : "SYSTEM",
+          .method = rows < kFewestRowsForPages ? "bernoulli" : "system",
           .args = {sql::make_constant(symbols.type(sql::type_oid::kFloat4), percent_text(*scan->table, rows))},
           .seed = sql::make_constant(symbols.type(sql::type_oid::kFloat8), std::to_string(seed))};
     }
