@@ -178,12 +178,12 @@ void Guard::finish_step(bool foreign) noexcept {
     commands.push_back({.sql = kUndoStep});
   }
   commands.push_back(snapshot_expiry_ ? set_idle_limit(*snapshot_expiry_ - Clock::now()) : Command{.sql = "ROLLBACK"});
-  finish(std::move(commands));
+  finish(commands);
 }
 
 // Where cleaning up fails, hanging up does it: a server rolls back, and a pooler drops a backend that is left in a
 // transaction.
-void Guard::finish(std::vector<Command> commands) noexcept {
+void Guard::finish(const std::vector<Command>& commands) noexcept {
   // The step's own short time limit, or a late cancel request, may strike the first attempt.
   for (int attempt = 0; attempt < 2 && in_transaction(); ++attempt) {
     try {

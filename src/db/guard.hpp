@@ -51,7 +51,7 @@ class Guard {
   std::vector<Command> preamble(const Settings& settings, Milliseconds limit);
   [[nodiscard]] std::vector<Command> begin() const;
   void finish_step(bool foreign) noexcept;
-  void finish(std::vector<Command> commands) noexcept;
+  void finish(const std::vector<Command>& commands) noexcept;
   std::vector<Rows> send(std::vector<Command> commands, bool cleaning_up = false);
   [[nodiscard]] bool in_transaction() const;
   [[nodiscard]] Milliseconds own_limit() const;

@@ -28,7 +28,7 @@ bool is_circumstantial(std::string_view sqlstate) {
   return std::ranges::any_of(kCircumstantial, [&](std::string_view prefix) { return sqlstate.starts_with(prefix); });
 }
 
-const SessionOptions& checked(const SessionOptions& options) {
+SessionOptions checked(const SessionOptions& options) {
   check_user_settings(options.settings);
   return options;
 }
@@ -232,7 +232,7 @@ Run Session::run(const Request& request, Milliseconds limit, const RowSink& sink
   } catch (const ConnectionError& error) {
     trial.fail(error);
   }
-  const Run run = trial.verdict(allowed);
+  Run run = trial.verdict(allowed);
   if (run.outcome == Run::Outcome::TimedOut && allowed < limit) {
     return {.elapsed = run.elapsed, .message = kSnapshotGone};
   }

@@ -92,6 +92,13 @@ bool is_within(const std::string& value, const std::string& ceiling) {
   return asked && allowed && *asked <= *allowed;
 }
 
+std::string hint_for(std::string_view guard) {
+  if (guard == "role") {
+    return "Use --role.";
+  }
+  return guard == "statement_timeout" ? "Use --timeout." : "";
+}
+
 [[noreturn]] void refuse(std::string_view name, std::string_view reason, const std::string& hint = "") {
   throw ServerError(fmt::format("cannot set \"{}\": {}", name, reason), "55P02", hint, 0);
 }
@@ -109,10 +116,7 @@ void check_user_settings(const Settings& settings) {
     const std::string name = lower(spelling);
     const bool lifts_temp_limit = name == "temp_file_limit" && value.find('-') != std::string::npos;
     if (contains(kGuards, name) || lifts_temp_limit) {
-      refuse(name, "pgwhet's guards depend on it",
-             name == "role"                ? "Use --role."
-             : name == "statement_timeout" ? "Use --timeout."
-                                           : "");
+      refuse(name, "pgwhet's guards depend on it", hint_for(name));
     }
   }
 }

@@ -162,11 +162,14 @@ class Wire::Exchange {
   void handle(Rows result, const Receiver& receiver) {
     switch (PQresultStatus(result.native())) {
       case PGRES_FATAL_ERROR:
-        return note_error(result);
+        note_error(result);
+        return;
       case PGRES_COPY_IN:
-        return send_copy_data();
+        send_copy_data();
+        return;
       case PGRES_COPY_OUT:
-        return discard_copy_data();
+        discard_copy_data();
+        return;
       default:
         break;
     }

@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uid_t kNobody = 65534;
-
 // PR_CAP_AMBIENT and PR_CAP_AMBIENT_RAISE, which are newer than the kernel headers that we build with.
 constexpr int kAmbient = 47;
 constexpr unsigned long kAmbientRaise = 2;
@@ -40,7 +38,7 @@ void keep_only_file_access() {
 
 }  // namespace
 
-Account::Account(const fs::path& data_directory) : borrowed_(geteuid() == 0), user_(kNobody), group_(kNobody) {
+Account::Account(const fs::path& data_directory) : borrowed_(geteuid() == 0) {
   struct stat status{};
   if (!data_directory.empty() && stat(data_directory.c_str(), &status) == 0 && status.st_uid != 0) {
     user_ = status.st_uid;

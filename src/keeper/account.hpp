@@ -25,10 +25,12 @@ class Account {
   void become() const;
 
  private:
+  static constexpr uid_t kNobody = 65534;
+
   bool borrowed_;
   bool privileged_ = false;
-  uid_t user_;
-  gid_t group_;
+  uid_t user_ = kNobody;
+  gid_t group_ = kNobody;
 };
 
 }  // namespace pgwhet::keeper

@@ -56,7 +56,7 @@ std::optional<fs::path> find_cache(const fs::path& spare) {
   for (const auto& [base, folder] : places) {
     // Under sudo, HOME may be somebody else's.
     if (base != nullptr && is_ours(base)) {
-      const fs::path cache = fs::path(base) / folder;
+      fs::path cache = fs::path(base) / folder;
       std::error_code ignored;
       fs::create_directories(cache, ignored);
       if (is_ours(cache) && access(cache.c_str(), W_OK) == 0) {

@@ -172,7 +172,7 @@ class Leftovers : public testing::TestWithParam<int> {
     }
   }
 
-  int stop_owner() {
+  int stop_owner() const {
     kill(-owner_, GetParam());
     int status = 0;
     waitpid(owner_, &status, 0);
