@@ -21,7 +21,8 @@ SELECT c.oid, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.r
          SELECT attname FROM pg_attribute WHERE attrelid = ANY (tree.members) AND attnum > 0
            AND (NOT attnotnull OR (attrelid, attnum) IN (
              SELECT conrelid, conkey[1] FROM pg_constraint
-             WHERE conrelid = ANY (tree.members) AND contype = 'n' AND NOT convalidated))))) END
+             WHERE conrelid = ANY (tree.members) AND contype = 'n' AND NOT convalidated))))) END,
+  ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attgenerated = 'v')
 FROM pg_class c,
 LATERAL (
   WITH RECURSIVE member(oid) AS (
@@ -103,7 +104,18 @@ Table::Kind table_kind(std::string_view relkind) {
 }
 
 // The result's columns, in the order of each query.
-enum TableField : std::uint8_t { kOid, kSchema, kName, kKind, kChildren, kSecurity, kRows, kNotNull, kTreeNotNull };
+enum TableField : std::uint8_t {
+  kOid,
+  kSchema,
+  kName,
+  kKind,
+  kChildren,
+  kSecurity,
+  kRows,
+  kNotNull,
+  kTreeNotNull,
+  kComputed
+};
 enum IndexField : std::uint8_t { kTable, kIndex, kIndexName, kMethod, kKeys, kPartial, kIsKey, kPrimary, kDistinct };
 enum ReferenceField : std::uint8_t { kChild, kKey, kParent, kLabel, kFrom, kParentSchema, kParentName, kTo };
 
@@ -117,7 +129,8 @@ std::map<Oid, Table> read_headers(Session& session, const Oids& relations) {
                                    .row_security = rows.boolean(row, kSecurity),
                                    .estimated_rows = rows.real(row, kRows),
                                    .not_null = rows.array(row, kNotNull),
-                                   .not_null_with_children = rows.array(row, kTreeNotNull)};
+                                   .not_null_with_children = rows.array(row, kTreeNotNull),
+                                   .computed_columns = rows.array(row, kComputed)};
   }
   return tables;
 }

@@ -48,6 +48,7 @@ struct Table {
   double estimated_rows = 0;  // With its partitions and children.
   std::vector<std::string> not_null;
   std::vector<std::string> not_null_with_children;
+  std::vector<std::string> computed_columns;  // Virtual generated ones, which are computed as they are read.
   std::vector<UniqueKey> keys;
   std::vector<ForeignKey> foreign_keys;
   std::vector<Index> indexes;  // Valid ones.

@@ -26,6 +26,9 @@ constexpr db::Oid kTimestampTz = 1184;
 constexpr db::Oid kInterval = 1186;
 constexpr db::Oid kNumeric = 1700;
 constexpr db::Oid kRecord = 2249;
+constexpr db::Oid kAnyArray = 2277;
+constexpr db::Oid kAnyEnum = 3500;
+constexpr db::Oid kJsonb = 3802;
 }  // namespace type_oid
 
 struct Symbol {

@@ -1,0 +1,40 @@
+// WITH c AS (...) SELECT ... FROM c  =>  WITH c AS MATERIALIZED (...) SELECT ... FROM c
+//
+// An inlined CTE can be computed again for each row of a nested loop, or be joined in a bad order. Materialised, it
+// is computed once, by itself.
+//
+// NULLs play no part, and one evaluation is always among the answers that several allow.
+//
+// Errors: every column is now computed for every row, and not just for those that the outer query keeps. In
+//   WITH c AS (SELECT k, a / b AS ratio FROM t) SELECT ratio FROM c WHERE k = 1
+// only one row was divided. So no value that the CTE computes may fail.
+
+#include <algorithm>
+
+#include "rewrite/clauses.hpp"
+#include "rewrite/rules.hpp"
+#include "sql/tree/walk.hpp"
+
+namespace pgwhet::rewrite {
+
+using namespace sql;
+
+std::vector<Match> materialize_cte(Subject& subject) {
+  std::vector<Match> matches;
+  const auto may_fail = [&](Query* inner) { return values_may_fail(*inner, subject.facts); };
+  for (Query* block : all_blocks(subject.statement)) {
+    for (Cte& cte : block->ctes) {
+      const int scans = subject.facts.scans_of(cte);
+      if (scans == 0 || cte.recursive || is_materialized(cte, scans) ||
+          std::ranges::any_of(all_blocks(*cte.query), may_fail)) {
+        continue;
+      }
+      matches.push_back({.cause = "The CTE " + cte.name + " was merged into a poor plan; materialised, it is "
+                                  "computed once, by itself.",
+                         .apply = [&cte] { cte.materialization = Cte::Materialization::Always; }});
+    }
+  }
+  return matches;
+}
+
+}  // namespace pgwhet::rewrite

@@ -1,0 +1,162 @@
+// Which built-in operations are known never to fail. All others are taken to be fallible.
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "sql/facts/expressions.hpp"
+#include "sql/tree/build.hpp"
+#include "sql/tree/walk.hpp"
+
+namespace pgwhet::sql {
+namespace {
+
+bool is_builtin_among(const Symbol& symbol, std::initializer_list<std::string_view> names) {
+  return symbol.is_builtin() && std::ranges::find(names, symbol.name) != names.end();
+}
+
+bool has_type(const Expr& expr, std::initializer_list<db::Oid> types) {
+  return std::ranges::find(types, expr.type->base->oid) != types.end();
+}
+
+bool is_integer(const Expr& expr) { return has_type(expr, {type_oid::kInt2, type_oid::kInt4, type_oid::kInt8}); }
+bool is_float(const Expr& expr) { return has_type(expr, {type_oid::kFloat4, type_oid::kFloat8}); }
+
+// The text of a constant that is not NULL, else an empty string.
+std::string_view constant_text(const Expr& expr) {
+  const auto* constant = without_implicit_casts(expr).as<Constant>();
+  return constant != nullptr && constant->value ? std::string_view(*constant->value) : std::string_view();
+}
+
+// The smallest integer divided by -1 overflows.
+bool is_safe_divisor(const Expr& expr) {
+  const std::string_view text = constant_text(expr);
+  return text.find_first_of("123456789") != std::string_view::npos && text != "-1";
+}
+
+bool is_infallible(const Expr& expr, const Operation& operation) {
+  const Operator& op = *operation.op;
+  const Expr& right = expr.args.back();
+  if (op.comparison != Comparison::None) {
+    return true;
+  }
+  if (operation.form != Operation::Form::Plain) {
+    return false;
+  }
+  if (is_builtin_among(op, {"+", "-", "*"})) {
+    return has_type(expr, {type_oid::kNumeric}) || (is_integer(expr) && constant_text(right) == "0");
+  }
+  if (is_builtin_among(op, {"/", "%"})) {
+    return (has_type(expr, {type_oid::kNumeric}) || is_integer(expr)) && is_safe_divisor(right);
+  }
+  if (is_builtin_among(op, {"~~", "!~~", "~~*", "!~~*"})) {
+    const bool deterministic = expr.input_collation == nullptr || expr.input_collation->deterministic;
+    return deterministic && !constant_text(right).empty() && !constant_text(right).ends_with('\\');
+  }
+  if (is_builtin_among(op, {"||"})) {
+    return has_type(expr, {type_oid::kText});
+  }
+  return op.left_type == type_oid::kJsonb && is_builtin_among(op, {"->", "->>", "#>", "#>>", "@>", "<@", "?"});
+}
+
+bool is_infallible(const Expr& expr, const Call& call) {
+  const Function& function = *call.function;
+  if (function.leakproof) {
+    return true;
+  }
+  if (is_builtin_among(function, {"abs", "ceil", "floor", "round", "sign", "trunc"})) {
+    return has_type(expr, {type_oid::kNumeric});
+  }
+  if (is_builtin_among(function, {"substr", "substring"})) {
+    const bool safe_length = expr.args.size() == 2 || (!constant_text(expr.args.back()).empty() &&
+                                                       !constant_text(expr.args.back()).starts_with('-'));
+    return is_integer(expr.args.at(1)) && safe_length;
+  }
+  if (is_builtin_among(function, {"date_part", "date_trunc", "extract"})) {
+    return expr.args.size() == 2 && !constant_text(expr.args.front()).empty();
+  }
+  if (is_builtin_among(function, {"length"})) {
+    return expr.args.size() == 1;
+  }
+  return is_builtin_among(function, {"btrim", "char_length", "concat", "concat_ws", "initcap", "left", "lower", "ltrim",
+                                     "md5", "reverse", "right", "rtrim", "upper"});
+}
+
+bool is_infallible(const Expr& expr, const Cast& cast) {
+  const Expr& from = expr.args.front();
+  if (cast.method == Cast::Method::Relabel || cast.method == Cast::Method::Row) {
+    return true;
+  }
+  if (cast.method == Cast::Method::ViaText) {
+    return has_type(expr, {type_oid::kText, type_oid::kVarchar, type_oid::kBpchar});
+  }
+  if (cast.method != Cast::Method::Function || !cast.function->is_builtin() || expr.type->typmod >= 0) {
+    return false;
+  }
+  const bool widens = is_integer(from) && (has_type(expr, {type_oid::kInt8, type_oid::kNumeric}) || is_float(expr) ||
+                                           has_type(from, {type_oid::kInt2}));
+  const bool to_day = has_type(expr, {type_oid::kDate}) && has_type(from, {type_oid::kTimestamp, type_oid::kTimestampTz});
+  return widens || to_day || has_type(expr, {type_oid::kText}) || cast.function->leakproof;
+}
+
+// Such an expression fails for all rows or none, and the planner is free to evaluate it.
+bool is_constant_expression(const Expr& expr) {
+  return !contains(expr, [](const Expr& part) {
+    return part.is<ColumnRef>() || part.is<Parameter>() || part.is<Subquery>() || part.is<SubqueryOutput>() ||
+           part.is<CaseOperand>() || part.is<Aggregate>() || part.is<WindowCall>() || part.is<Grouping>() ||
+           (part.is<Call>() && !part.as<Call>()->function->is_builtin());
+  });
+}
+
+bool is_ranking(const Function& function) {
+  return is_builtin_among(function, {"cume_dist", "dense_rank", "percent_rank", "rank"});
+}
+
+bool is_infallible(const Expr& expr) {
+  if (const auto* operation = expr.as<Operation>()) {
+    return is_infallible(expr, *operation);
+  }
+  if (const auto* call = expr.as<Call>()) {
+    return is_infallible(expr, *call);
+  }
+  if (const auto* cast = expr.as<Cast>()) {
+    return is_infallible(expr, *cast);
+  }
+  if (const Call* call = call_of(expr)) {
+    return is_plain_aggregate(expr) || is_ranking(*call->function) ||
+           is_builtin_among(*call->function, {"first_value", "lag", "last_value", "lead", "row_number"});
+  }
+  if (const auto* subquery = expr.as<Subquery>()) {
+    const bool wants_one_row = subquery->kind == Subquery::Kind::Scalar || subquery->kind == Subquery::Kind::RowCompare;
+    return wants_one_row ? has_at_most_one_row(*subquery->query) : subquery->kind != Subquery::Kind::Array;
+  }
+  if (expr.is<ArrayOf>()) {
+    return expr.args.empty() || expr.args.front().type->base->element == nullptr;  // Dimensions may not match.
+  }
+  return !expr.is<Opaque>();
+}
+
+}  // namespace
+
+bool is_fallible(const Expr& node) { return !is_infallible(node) && !is_constant_expression(node); }
+
+bool is_plain_aggregate(const Expr& aggregate) {
+  const Call& call = *call_of(aggregate);
+  if (is_builtin_among(*call.function, {"array_agg"})) {
+    return aggregate.args.front().type->base->element == nullptr;
+  }
+  return is_builtin_among(*call.function, {"avg", "bit_and", "bit_or", "bool_and", "bool_or", "count", "every", "json_agg",
+                                           "jsonb_agg", "max", "min", "stddev", "stddev_pop", "stddev_samp",
+                                           "string_agg", "sum", "var_pop", "var_samp", "variance"}) &&
+         aggregate.type->category != 'V';  // Bit strings of two lengths cannot be combined.
+}
+
+bool depends_on_row_order(const Expr& aggregate) {
+  const Function& function = *call_of(aggregate)->function;
+  if (is_ranking(function) || is_builtin_among(function, {"count", "max", "min"})) {
+    return false;
+  }
+  return !is_plain_aggregate(aggregate) || is_float(aggregate) ||
+         is_builtin_among(function, {"array_agg", "json_agg", "jsonb_agg", "string_agg"});
+}
+
+}  // namespace pgwhet::sql
