@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "report/terminal.hpp"
 #include "report/tuned_script.hpp"
 #include "report/wording.hpp"
+#include "workload/text.hpp"
 
 namespace pgwhet::report {
 namespace {
@@ -39,9 +38,10 @@ summary { cursor: pointer; }
 <h1>pgwhet report</h1>
 )";
 
-std::string escape(std::string_view text) {
+// Changes no character, so that SQL can be copied from the page.
+std::string escape_exactly(std::string_view text) {
   std::string result;
-  for (const char c : harmless(text)) {
+  for (const char c : workload::valid_utf8(text)) {
     if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
       result += c;
     } else {
@@ -51,18 +51,14 @@ std::string escape(std::string_view text) {
   return result;
 }
 
+std::string escape(std::string_view text) { return escape_exactly(harmless(text)); }
+
 std::string element(std::string_view tag, std::string_view text) {
   return fmt::format("<{0}>{1}</{0}>\n", tag, escape(text));
 }
 
 std::string folded_text(std::string_view title, std::string_view text) {
-  std::string html = "<details>" + element("summary", title) + "<pre>";
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    html += escape(line) + '\n';
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
-  return html + "</pre></details>\n";
+  return fmt::format("<details>{}<pre>{}</pre></details>\n", element("summary", title), escape_exactly(text));
 }
 
 std::string cell(std::string_view tag, std::size_t column, std::string_view html) {

@@ -128,6 +128,12 @@ TEST(Json, KeepsEmptySettingsAnObjectAndSurvivesInvalidUtf8) {
   EXPECT_EQ(query.at("tuned").at("settings"), nlohmann::json::object());
 }
 
+TEST(Html, KeepsSqlFitToCopy) {
+  EXPECT_THAT(to_html(with_text_everywhere("a\tb\u00a0c")), HasSubstr("<pre>a\tb\u00a0c</pre>"));
+}
+
+TEST(Text, SpellsOutSpacesThatAreLettersToPostgres) { EXPECT_EQ(harmless("a\u00a0b"), "a\\u00a0b"); }
+
 TEST(Html, EscapesAllText) {
   const std::string html = to_html(with_text_everywhere("<script>\"&"));
   EXPECT_THAT(html, AllOf(HasSubstr("&#60;script&#62;&#34;&#38;"), Not(HasSubstr("<script"))));
