@@ -50,6 +50,7 @@ pgwhet_layer(cli PUBLIC pgwhet_report PRIVATE CLI11::CLI11)
 add_subdirectory(src/keeper)
 add_dependencies(pgwhet_db pgwhet_keeper)
 add_subdirectory(extension)
+add_subdirectory(src/cli)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -22,3 +22,5 @@ foreach(folder db sql measure workload rewrite plan tune report cli)
   add_test(NAME ${folder} COMMAND test-${folder} --gtest_brief=1)
   add_dependencies(tests test-${folder})
 endforeach()
+
+add_dependencies(test-cli pgwhet)

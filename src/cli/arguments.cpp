@@ -1,0 +1,247 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "generated/embedded.hpp"
+#include "workload/text.hpp"
+
+namespace pgwhet::cli {
+namespace {
+
+constexpr const char* kConnectionGroup = "CONNECTION (as in psql; PG* variables, service files and .pgpass work too)";
+constexpr const char* kModelSource = "llm";
+
+void add_setting(db::Settings& settings, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string name = workload::ascii_lower(workload::trim(assignment.substr(0, equals)));
+  if (equals == std::string_view::npos || name.empty()) {
+    throw UsageError(fmt::format("--set takes NAME=VALUE, as in work_mem=64MB, but got \"{}\"", assignment));
+  }
+  settings[name] = workload::trim(assignment.substr(equals + 1));
+}
+
+std::vector<std::string> choose_sources(const std::vector<std::string>& wanted) {
+  const std::vector<std::string> known = tune::source_names();
+  const std::string choices = fmt::format("choose from {}", fmt::join(known, ", "));
+  std::vector<std::string> chosen;
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(known, name) != 0) {
+      chosen.push_back(name);
+    } else if (name != kModelSource) {
+      throw UsageError(fmt::format("--use: there is no source \"{}\"; {}", name, choices));
+    }
+  }
+  if (chosen.size() < wanted.size()) {
+    const std::string missing = fmt::format("--use {}: this version cannot ask a language model", kModelSource);
+    if (chosen.empty()) {
+      throw UsageError(fmt::format("{}; {}", missing, choices));
+    }
+    print_warning(fmt::format("{}; going on with {}", missing, fmt::join(chosen, ", ")));
+  }
+  return chosen;
+}
+
+// An unset shell variable must not pass for the default.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "must not be empty" : ""; }
+
+// -h is the host, as in psql, so help has only its long name.
+CLI::App& add_command(CLI::App& app, Arguments& arguments, void (*run)(const Arguments&), const char* name,
+                      const char* description, const char* examples) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  command.set_help_flag("--help", "Show this help");
+  command.footer(examples);
+  command.parse_complete_callback([&arguments, run] { arguments.command = run; });
+  return command;
+}
+
+void add_format(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option_function<std::string>(
+          "--format", [&](const std::string& format) { arguments.json = format == "json"; },
+          "What standard output gets (default: text)")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->option_text("text|json");
+}
+
+void add_out(CLI::App& command, Arguments& arguments) {
+  command.add_option("--out", arguments.out, "Write report.json, report.html and tuned/NAME.sql there")
+      ->check(refuse_empty)
+      ->option_text("DIR");
+}
+
+void add_inputs(CLI::App& command, Arguments& arguments) {
+  command.add_option("INPUT", arguments.inputs, "A file of SQL, a folder of .sql files, or - for standard input")
+      ->required()
+      ->option_text("...");
+}
+
+void add_duration(CLI::App& command, const std::string& option, db::Milliseconds& duration, const char* description) {
+  command
+      .add_option_function<std::string>(
+          option, [option, &duration](const std::string& text) { duration = parse_duration(option, text); },
+          description)
+      ->option_text("TIME");
+}
+
+void add_connection(CLI::App& command, Arguments& arguments) {
+  const auto add = [&](const char* names, std::string& value, const char* text, const char* description) {
+    command.add_option(names, value, description)->option_text(text)->group(kConnectionGroup);
+  };
+  add("-d,--dbname", arguments.connection.database, "DB", "Database name, URI or connection string");
+  add("-h,--host", arguments.connection.host, "HOST", "Server host or socket folder");
+  add("-p,--port", arguments.connection.port, "PORT", "Server port");
+  add("-U,--username", arguments.connection.user, "USER", "User to connect as");
+  command
+      .add_flag_callback(
+          "-w,--no-password", [&] { arguments.password_prompt = PasswordPrompt::Never; }, "Never ask for a password")
+      ->group(kConnectionGroup);
+  command
+      .add_flag_callback(
+          "-W,--password", [&] { arguments.password_prompt = PasswordPrompt::Always; },
+          "Ask for a password before connecting")
+      ->disable_flag_override()
+      ->group(kConnectionGroup);
+  add("--role", arguments.session.role, "ROLE", "Act as this role, as the application does");
+  const auto add_settings = [&](const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) {
+      add_setting(arguments.session.settings, assignment);
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--set", add_settings,
+                                                     "A setting of the application's session; repeatable")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->option_text("NAME=VALUE")
+      ->group(kConnectionGroup);
+}
+
+void add_tune(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, tune_command, "tune",
+                                  "Find faster versions of SELECTs, measured on your database", R"(EXAMPLES:
+  pgwhet tune -d shop slow.sql
+  pgwhet tune -d postgresql://app@replica/shop --out results queries/
+  pgwhet tune -d shop --role app --set work_mem=64MB --budget 2m - < slow.sql
+
+In a file, "-- name: NAME" names the next statement, and each line such as
+"-- params: '42', NULL" gives one set of values for its $1, $2 and so on.)");
+  add_inputs(command, arguments);
+  add_out(command, arguments);
+  add_duration(command, "--timeout", arguments.session.timeout, "Limit for one run of one query (default: 60s)");
+  add_duration(command, "--budget", arguments.tuning.budget, "Limit for the whole command (default: 10m)");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--use", [&](const std::vector<std::string>& names) { arguments.tuning.sources = choose_sources(names); },
+          fmt::format("Sources of candidates (default: {})", fmt::join(tune::source_names(), ",")))
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->option_text("SOURCE,...");
+  command.add_flag("--dry-run", arguments.dry_run, "Say which server would be loaded, then stop");
+  add_format(command, arguments);
+  add_connection(command, arguments);
+}
+
+void add_rewrite(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, rewrite_command, "rewrite",
+                                  "List the rewrites of SELECTs, without running any", R"(EXAMPLES:
+  pgwhet rewrite -d shop slow.sql
+  pgwhet rewrite --schema schema.sql --format json queries/)");
+  add_inputs(command, arguments);
+  CLI::Option* schema = command
+                            .add_option("--schema", arguments.schema_files,
+                                        "Take tables from this file or folder instead of a server; repeatable")
+                            ->allow_extra_args(false)
+                            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                            ->option_text("FILE");
+  add_format(command, arguments);
+  add_connection(command, arguments);
+  schema->excludes("--dbname", "--host", "--port", "--username", "--role", "--set");
+}
+
+void add_sandbox(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      add_command(app, arguments, sandbox_command, "sandbox", "Run the embedded PostgreSQL until Ctrl-C", R"(EXAMPLES:
+  pgwhet sandbox ./playground
+
+The first line of output is a connection string, for psql or pgwhet tune -d.)");
+  command.add_option("DIR", arguments.data_directory, "Where the data is kept; created if missing")
+      ->required()
+      ->check(refuse_empty)
+      ->option_text(" ");
+  add_format(command, arguments);
+}
+
+void add_demo(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, demo_command, "demo",
+                                  "Tune a generated shop's queries on the embedded PostgreSQL", R"(EXAMPLES:
+  pgwhet demo
+  pgwhet demo --out demo-results)");
+  add_out(command, arguments);
+  add_format(command, arguments);
+}
+
+void check_standard_input(const Arguments& arguments) {
+  if (std::ranges::count(arguments.inputs, "-") + std::ranges::count(arguments.schema_files, "-") > 1) {
+    throw UsageError("standard input (-) can be read only once");
+  }
+}
+
+}  // namespace
+
+db::Milliseconds parse_duration(const std::string& option, const std::string& text) {
+  const std::map<std::string, double> units = {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"min", 6e4}, {"h", 36e5}};
+  double amount = 0;
+  const char* end = text.data() + text.size();
+  const char* unit_start = std::from_chars(text.data(), end, amount, std::chars_format::fixed).ptr;
+  const auto unit = units.find(workload::ascii_lower(workload::trim({unit_start, end})));
+  const double ms = unit == units.end() ? 0 : amount * unit->second;
+  const bool in_range = ms >= 1 && ms <= db::Milliseconds(std::chrono::hours(168)).count();
+  if (!in_range) {
+    throw UsageError(
+        fmt::format("{} takes a time from 1ms to 168h, such as 500ms, 60s or 10m, but got \"{}\"", option, text));
+  }
+  return db::Milliseconds(ms);
+}
+
+Arguments parse_arguments(const std::vector<std::string>& words) {
+  Arguments arguments;
+  CLI::App app("Makes slow PostgreSQL queries faster, with the same rows.", "pgwhet");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.set_version_flag("-V,--version", fmt::format("pgwhet {}", kVersion), "Show the version");
+  app.require_subcommand(0, 1);
+  app.footer("EXAMPLES:\n  pgwhet demo\n  pgwhet tune -d shop --out results slow.sql\n  pgwhet tune --help");
+  add_format(app, arguments);
+  for (const auto add : {add_tune, add_rewrite, add_sandbox, add_demo}) {
+    add(app, arguments);
+  }
+  const auto help_command = [&] {
+    return fmt::format("pgwhet {}--help",
+                       app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ");
+  };
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    print_result(dynamic_cast<const CLI::CallForVersion*>(&request) != nullptr ? app.version() + '\n' : app.help());
+    return {};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(fmt::format("{}\nSee {}", error.what(), help_command()));
+  }
+  if (arguments.command == nullptr) {
+    throw UsageError("name a command: tune, rewrite, sandbox or demo\nSee " + help_command());
+  }
+  check_standard_input(arguments);
+  return arguments;
+}
+
+}  // namespace pgwhet::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "db/connection.hpp"
+#include "db/session.hpp"
+#include "tune/tuner.hpp"
+
+namespace pgwhet::cli {
+
+// what() says what is wrong with the command line.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+enum class PasswordPrompt : std::uint8_t { IfNeeded, Never, Always };
+
+struct Arguments {
+  void (*command)(const Arguments&) = nullptr;  // Null once --help or --version has been answered.
+  bool json = false;
+  db::ConnectionOptions connection;
+  PasswordPrompt password_prompt = PasswordPrompt::IfNeeded;
+  db::SessionOptions session;
+  tune::Options tuning;
+  bool dry_run = false;
+  std::vector<std::string> inputs;
+  std::vector<std::string> schema_files;
+  std::string out;
+  std::string data_directory;
+};
+
+// Throws UsageError.
+Arguments parse_arguments(const std::vector<std::string>& words);
+
+// "60s", "1.5m", "500ms", "2h", or a bare number of seconds. Throws UsageError, which names `option`.
+db::Milliseconds parse_duration(const std::string& option, const std::string& text);
+
+}  // namespace pgwhet::cli

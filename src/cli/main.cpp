@@ -1,0 +1,3 @@
+#include "cli/run.hpp"
+
+int main(int argc, char** argv) { return pgwhet::cli::run({argv + 1, argv + argc}); }

@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/connect.hpp"
+#include "cli/console.hpp"
+#include "cli/progress.hpp"
+#include "db/error.hpp"
+#include "db/interrupt.hpp"
+#include "report/json.hpp"
+#include "report/text.hpp"
+#include "report/wording.hpp"
+
+namespace pgwhet::cli {
+namespace {
+
+void announce(const Arguments& arguments, const db::Session& target, std::size_t statements) {
+  print_note(fmt::format("Target: {}.", report::describe_server(target.server())));
+  print_note(fmt::format("{} {}, one read-only query at a time, for at most {} in all and {} a run.",
+                         arguments.dry_run ? "Would tune" : "Tuning", report::counted(statements, "statement"),
+                         report::format_limit(arguments.tuning.budget),
+                         report::format_limit(target.options().timeout)));
+  std::ranges::for_each(target.server().warnings, print_warning);
+}
+
+tune::Findings tune_with_progress(const Arguments& arguments, db::Session& target,
+                                  const std::vector<workload::Entry>& workload) {
+  ProgressDisplay progress(workload.size());
+  return tune::tune(target, workload, arguments.tuning, progress.observer());
+}
+
+void print_findings(const Arguments& arguments, const tune::Findings& findings, const report::TunedFiles& files) {
+  print_result(arguments.json ? report::to_json(findings, files)
+                              : report::to_text(findings, terminal_of(STDOUT_FILENO)));
+}
+
+// Files come first, so that a closed standard output cannot cost them; nor can a full disk cost the printed result.
+void save_and_print(const Arguments& arguments, const tune::Findings& findings, const report::OutputFolder& out) {
+  report::OutputFolder::Written written;
+  try {
+    written = out.write(findings);
+  } catch (const report::OutputError&) {
+    print_findings(arguments, findings, {});
+    throw;
+  }
+  print_findings(arguments, findings, written.files);
+  std::ranges::for_each(written.warnings, print_warning);
+  print_note(fmt::format("Saved report.html, report.json and {} in {}.",
+                         report::counted(written.files.size(), "tuned file"), arguments.out));
+}
+
+}  // namespace
+
+std::optional<report::OutputFolder> output_folder(const Arguments& arguments) {
+  if (arguments.out.empty()) {
+    return std::nullopt;
+  }
+  return report::OutputFolder(arguments.out, workload::list_files(arguments.inputs));
+}
+
+void tune_and_report(const Arguments& arguments, db::Session& target, const std::vector<workload::Entry>& workload,
+                     const std::optional<report::OutputFolder>& out) {
+  const tune::Findings findings = tune_with_progress(arguments, target, workload);
+  if (out) {
+    save_and_print(arguments, findings, *out);
+  } else {
+    print_findings(arguments, findings, {});
+  }
+  if (findings.interrupted) {
+    throw db::Interrupted();
+  }
+}
+
+void tune_command(const Arguments& arguments) {
+  const std::vector<workload::Entry> workload = workload::read_inputs(arguments.inputs);
+  const std::optional<report::OutputFolder> out = output_folder(arguments);
+  db::catch_interrupts();  // Not sooner, or Ctrl-C could not end a wait for standard input.
+  const std::unique_ptr<db::Session> target = connect(arguments);
+  announce(arguments, *target, workload.size());
+  if (!arguments.dry_run) {
+    tune_and_report(arguments, *target, workload, out);
+  } else if (arguments.json) {
+    print_result(report::dry_run_json(target->server(), target->options(), workload, arguments.tuning));
+  }
+}
+
+}  // namespace pgwhet::cli
