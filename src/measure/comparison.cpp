@@ -41,7 +41,7 @@ class Comparer {
     for (const db::Parameters& parameters : runner_->parameter_sets()) {
       Match match{.verdict = Match::Verdict::ReferenceUnfinished, .reference = {.outcome = Outcome::TimedOut}};
       if (options_->patience > Milliseconds::zero()) {
-        match = match_rows(*runner_, *binder_, *original_, *candidate_, parameters, options_->patience);
+        match = match_rows(*runner_, *binder_, *original_, *candidate_, parameters, {options_->patience});
       }
       const Milliseconds elapsed = total.elapsed + match.reference.elapsed / runner_->set_count();
       if (!match.reference.finished()) {
@@ -111,7 +111,7 @@ class Comparer {
     }
     for (const Detour& detour : options_->detours) {
       const Candidate reference{.statement = original_->statement, .settings = detour.settings};
-      Match match = match_rows(*runner_, *binder_, reference, *candidate_, parameters, detour.patience);
+      Match match = match_rows(*runner_, *binder_, reference, *candidate_, parameters, {detour.patience});
       if (match.verdict == Match::Verdict::ReferenceUnfinished || match.reference.outcome == Outcome::Failed) {
         continue;
       }
@@ -146,7 +146,8 @@ class Comparer {
         break;
       }
       const Milliseconds patience = std::min(kSamplePatience * (1 + empty_samples), runner_->time_left() / 4);
-      Match match = match_rows(*runner_, *binder_, *reference, *rewrite, parameters, patience);
+      // A sampled table has no indexes, so the rewrite may be slow on it too.
+      Match match = match_rows(*runner_, *binder_, *reference, *rewrite, parameters, {patience, 2 * patience});
       if (match.reference.outcome == Outcome::Failed) {
         continue;  // A divisor can be zero on a sample alone.
       }

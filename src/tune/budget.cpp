@@ -24,7 +24,7 @@ Milliseconds need(const Demand& demand, Milliseconds timeout) {
 }  // namespace
 
 Milliseconds survey_allowance(Milliseconds budget, Milliseconds spent, std::size_t waiting) {
-  const Milliseconds left = std::max(budget * kSurveyShare - spent, (budget - spent) * kSurveyShare / 4);
+  const Milliseconds left = budget * kSurveyShare - spent;
   const Milliseconds share = left * kSurveyOverdraft / (static_cast<double>(waiting) + kSurveyOverdraft - 1);
   return std::min(share, kLongestSurveyRun);
 }

@@ -14,7 +14,7 @@ struct Demand {
   bool finished = true;  // If not, `time` is a lower bound.
 };
 
-// How long a query may run in the survey, with `waiting` of them to go, itself included.
+// How long a query may run in a survey that began with `budget` left and has `waiting` to go, this one included.
 db::Milliseconds survey_allowance(db::Milliseconds budget, db::Milliseconds spent, std::size_t waiting);
 
 // The time for tuning the first of `queue`, which has the costliest first.

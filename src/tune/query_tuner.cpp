@@ -27,6 +27,7 @@ using State = Entrant::State;
 
 constexpr int kMostLeaders = 6;
 constexpr Milliseconds kCheapToRepeat{300};
+constexpr int kWarmRuns = 3;
 constexpr std::size_t kMostDetours = 3;
 constexpr double kShortWait = 0.05;  // Of the timeout, for what will probably not finish.
 
@@ -77,8 +78,11 @@ class QueryTuner {
 
   void time_original() {
     workshop_->report("measuring the original");
-    baseline_->record(runner_->time(*original_, runner_->timeout()));
-    check_original(*baseline_);
+    const measure::Stopwatch spent;
+    for (int runs = 0; runs < kWarmRuns && spent.elapsed() < kCheapToRepeat / kWarmRuns; ++runs) {
+      baseline_->record(runner_->run_all_sets(*original_, runner_->timeout()));
+      check_original(*baseline_);
+    }
   }
 
   void count_entrants() {

@@ -83,8 +83,9 @@ class Loop {
 
     std::vector<Job*> queue = waiting();
     std::size_t unsurveyed = queue.size();
+    const Milliseconds at_start = time_left();
     for (Job* job : queue) {
-      work_on(*job, [&] { survey(*job, unsurveyed--); });
+      work_on(*job, [&] { survey(*job, survey_allowance(at_start, at_start - time_left(), unsurveyed--)); });
     }
 
     queue = waiting();
@@ -109,9 +110,8 @@ class Loop {
   }
 
   // One capped run, which warms the query and shows roughly what it costs.
-  void survey(Job& job, std::size_t unsurveyed) {
+  void survey(Job& job, Milliseconds allowance) {
     report(job.entry->name, "measuring the original");
-    const Milliseconds allowance = survey_allowance(budget_, stopwatch_.elapsed(), unsurveyed);
     measure::Runner runner(*target_, job.entry->parameter_sets, time_left());
     const measure::Timed run = runner.run_all_sets(job.original, allowance / runner.set_count());
     if (run.outcome == measure::Outcome::NoVerdict) {

@@ -148,7 +148,7 @@ TEST(Comparison, StreamsTenMillionRows) {
   const auto peak_kilobytes = [] {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;  // NOLINT(cppcoreguidelines-pro-type-union-access): glibc's own union.
+    return usage.ru_maxrss;
   };
   test::Bench bench("", 10min);
   const auto before = peak_kilobytes();

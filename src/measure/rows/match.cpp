@@ -28,7 +28,7 @@ class Matcher {
           const db::Parameters& parameters)
       : runner_(&runner), binder_(&binder), reference_(&reference), candidate_(&candidate), parameters_(&parameters) {}
 
-  Match match(Milliseconds patience) && {
+  Match match(Patience patience) && {
     try {
       const db::Session::Snapshot snapshot(runner_->session());
       compare_exactly(patience);
@@ -56,7 +56,7 @@ class Matcher {
     return run.finished();
   }
 
-  void compare_exactly(Milliseconds patience) {
+  void compare_exactly(Patience patience) {
     const std::optional<sql::Query>& tree = reference_->statement->tree;
     ExactDigest expected(tree ? sorted_outputs(*tree) : std::vector<int>());
     ExactDigest actual = expected;
@@ -64,7 +64,7 @@ class Matcher {
       return runner_->run_once({side.statement->sql, side.settings, *parameters_}, limit,
                                [&](const db::Rows& rows) { digest.add(rows); });
     };
-    result_.reference = stream(*reference_, patience, expected);
+    result_.reference = stream(*reference_, patience.reference, expected);
     if (result_.reference.outcome == Outcome::TimedOut) {
       conclude(Verdict::ReferenceUnfinished);
       return;
@@ -73,7 +73,7 @@ class Matcher {
       return;
     }
     result_.rows = expected.rows();
-    result_.candidate = stream(*candidate_, runner_->timeout(), actual);
+    result_.candidate = stream(*candidate_, patience.candidate, actual);
     if (!finished(result_.candidate, "it")) {
       return;
     }
@@ -139,7 +139,7 @@ class Matcher {
 }  // namespace
 
 Match match_rows(Runner& runner, sql::Binder& binder, const Candidate& reference, const Candidate& candidate,
-                 const db::Parameters& parameters, Milliseconds patience) {
+                 const db::Parameters& parameters, Patience patience) {
   for (int attempts = 1;; ++attempts) {
     const Stopwatch attempt;
     Match match = Matcher(runner, binder, reference, candidate, parameters).match(patience);

@@ -19,9 +19,15 @@ struct Match {
   Timed candidate;
 };
 
-// Runs both on one snapshot, the reference first and for at most `patience`, and says whether the candidate gives an
-// answer that the reference allows.
+// How long each side may run.
+struct Patience {
+  Milliseconds reference{};
+  Milliseconds candidate = Milliseconds::max();
+};
+
+// Runs both on one snapshot, the reference first, and says whether the candidate gives an answer that the reference
+// allows.
 Match match_rows(Runner& runner, sql::Binder& binder, const Candidate& reference, const Candidate& candidate,
-                 const db::Parameters& parameters, Milliseconds patience);
+                 const db::Parameters& parameters, Patience patience);
 
 }  // namespace pgwhet::measure

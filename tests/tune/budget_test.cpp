@@ -1,0 +1,41 @@
+#include "tune/budget.hpp"
+
+#include <gtest/gtest.h>
+
+namespace pgwhet::tune {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Budget, ALoneQueryGetsAllOfIt) { EXPECT_EQ(tuning_allowance(100s, {{1s}}, 60s), 100s); }
+
+TEST(Budget, ACostlyQueryGetsWhatTheCheapOnesWillNotNeed) {
+  const db::Milliseconds allowance = tuning_allowance(600s, {{5s, false}, {100ms}, {100ms}}, 60s);
+  EXPECT_GT(allowance, 590s);
+  EXPECT_LT(allowance, 598s);
+}
+
+TEST(Budget, WhenShortTheCostliestGetMostAndNoneGetsAll) {
+  std::vector<Demand> queue{{2s, false}, {2s, false}, {1s}, {1s}, {100ms}};
+  db::Milliseconds left = 40s;
+  db::Milliseconds previous = left;
+  for (; queue.size() > 1; queue.erase(queue.begin())) {
+    const db::Milliseconds allowance = tuning_allowance(left, queue, 60s);
+    EXPECT_LT(allowance, previous);
+    EXPECT_LT(allowance, left);
+    previous = allowance;
+    left -= allowance;
+  }
+  EXPECT_GT(left, 1s);
+}
+
+TEST(Budget, ASurveyOfEndlessQueriesLeavesMostForTuning) {
+  db::Milliseconds spent{};
+  for (std::size_t waiting = 100; waiting > 0; --waiting) {
+    spent += survey_allowance(600s, spent, waiting);
+  }
+  EXPECT_LT(spent, 100s);
+}
+
+}  // namespace
+}  // namespace pgwhet::tune

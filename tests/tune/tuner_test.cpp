@@ -1,0 +1,273 @@
+#include "tune/tuner.hpp"
+
+#include <gmock/gmock.h>
+
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include "../measure/bench.hpp"
+#include "db/interrupt.hpp"
+
+namespace pgwhet::tune {
+namespace {
+
+using measure::Candidate;
+using measure::Evidence;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+using namespace std::chrono_literals;
+
+constexpr std::string_view kTables = R"(
+  CREATE TABLE item AS SELECT id, id % 5 AS kind FROM generate_series(1, 50) AS id;
+  CREATE TABLE blocked (id int NOT NULL);
+  ALTER TABLE item ADD PRIMARY KEY (id);
+  ANALYZE;
+  -- Takes this long unless the setting is off.
+  CREATE FUNCTION drag(setting text, ms int) RETURNS boolean STABLE LANGUAGE plpgsql
+  AS $$BEGIN RETURN nap(CASE current_setting(setting) WHEN 'on' THEN ms ELSE 0 END); END$$;
+)";
+
+// Proposes `sql` for a base whose last step is `after`.
+struct Offer {
+  std::string name;
+  std::string sql;
+  std::string after;
+  Evidence evidence = Evidence::Derived;
+};
+
+class ScriptedSource : public measure::CandidateSource {
+ public:
+  ScriptedSource(sql::Binder& binder, std::vector<Offer> offers) : binder_(&binder), offers_(std::move(offers)) {}
+
+  std::vector<Candidate> propose(const Candidate& base, const db::Plan* /*plan*/) override {
+    std::vector<Candidate> candidates;
+    for (const Offer& offer : offers_) {
+      if (offer.after == (base.steps.empty() ? "" : base.steps.back().name)) {
+        Candidate& candidate = candidates.emplace_back(base);
+        candidate.statement = std::make_shared<const sql::Statement>(binder_->bind(offer.sql));
+        candidate.steps.push_back({.name = offer.name, .cause = "Because of " + offer.name + "."});
+        candidate.evidence = offer.evidence;
+      }
+    }
+    return candidates;
+  }
+
+ private:
+  sql::Binder* binder_;
+  std::vector<Offer> offers_;
+};
+
+Options offering(const std::vector<Offer>& offers, bool with_plans = false) {
+  Options options{.sources = {"scripted"}};
+  options.registry.insert(options.registry.begin(), {"scripted", Source::Kind::Rewrites, [offers](sql::Binder& binder) {
+                                                       return std::make_unique<ScriptedSource>(binder, offers);
+                                                     }});
+  if (with_plans) {
+    options.sources.emplace_back("plans");
+  }
+  return options;
+}
+
+workload::Entry entry(const std::string& sql, std::vector<db::Parameters> sets = {}) {
+  return {.name = sql, .sql = sql, .parameter_sets = std::move(sets), .file = "app.sql", .line = 10};
+}
+
+std::vector<std::string> steps_of(const Finding& finding) {
+  std::vector<std::string> names;
+  for (const measure::Step& step : finding.tuned.value_or(Proposal{}).steps) {
+    names.push_back(step.name);
+  }
+  return names;
+}
+
+class Tuner : public testing::Test {
+ public:
+  Findings tune_all(const std::vector<workload::Entry>& workload, const Options& options = {},
+                    const Observer& observer = {}) {
+    db::Session session(database.as_reader(), {.timeout = timeout});
+    return tune(session, workload, options, observer);
+  }
+
+  Finding tune_one(const std::string& sql, const Options& options, std::vector<db::Parameters> sets = {}) {
+    return tune_all({entry(sql, std::move(sets))}, options).queries.front();
+  }
+
+  void TearDown() override { db::clear_interrupt(); }
+
+  test::Database database{std::string(test::kNapFunction).append(kTables)};
+  db::Milliseconds timeout = 60s;
+};
+
+TEST_F(Tuner, GivesEachBadStatementItsOwnReason) {
+  workload::Entry faulty = entry("SELECT 1");
+  faulty.fault = "the quote is never closed";
+  const std::vector<Finding> found =
+      tune_all({faulty, entry("SELECT id,\n  nope FROM item"), entry("SELECT 1 / (id - 7) FROM item"),
+                entry("SELECT $1::int", {{"1"}, {"1", "2"}}), entry("SELECT $1::int"), entry("SELECT random()"),
+                entry("SELECT 1")})
+          .queries;
+  EXPECT_THAT(found, testing::SizeIs(7));
+  const auto expect = [&](std::size_t i, Status status, const std::string& reason) {
+    EXPECT_EQ(found.at(i).status, status) << i;
+    EXPECT_THAT(found.at(i).reason, HasSubstr(reason));
+  };
+  expect(0, Status::Failed, "app.sql:10: the quote is never closed");
+  expect(1, Status::Failed, "app.sql:11: column \"nope\"");
+  expect(2, Status::Failed, "app.sql:10: division by zero");
+  expect(3, Status::Failed, "set 2 of its values has 2");
+  expect(4, Status::Skipped, "-- params:");
+  expect(5, Status::Skipped, "random");
+  EXPECT_EQ(found.back().status, Status::Unchanged);
+  EXPECT_TRUE(found.back().original.has_value());
+}
+
+TEST_F(Tuner, PassesOverWrongCandidatesToTheRightOne) {
+  const Finding finding =
+      tune_one("SELECT id FROM item WHERE nap(250)", offering({{"WrongType", "SELECT id::bigint AS id FROM item"},
+                                                               {"WrongRows", "SELECT id FROM item WHERE id > 1"},
+                                                               {"Raises", "SELECT id / (id - 3) AS id FROM item"},
+                                                               {"Right", "SELECT id FROM item WHERE nap(60)"}}));
+  EXPECT_EQ(finding.status, Status::Improved);
+  EXPECT_THAT(steps_of(finding), ElementsAre("Right"));
+  EXPECT_EQ(finding.reason, "Because of Right.");
+  EXPECT_THAT(finding.notes, ElementsAre(StartsWith("WrongType was dropped"), StartsWith("Raises was dropped"),
+                                         StartsWith("WrongRows was dropped")));
+  EXPECT_DOUBLE_EQ(finding.speedup,
+                   finding.original.value_or(Timing{}).ms / finding.tuned_timing.value_or(Timing{}).ms);
+  EXPECT_GT(finding.overhead_ms, 0);
+  EXPECT_GT(finding.tuning_ms, finding.overhead_ms);
+}
+
+TEST_F(Tuner, LeavesAnUnprovenRewriteForReview) {
+  for (const Evidence evidence : {Evidence::Tested, Evidence::PlanOnly}) {
+    const Finding finding = tune_one("SELECT nap(100)", offering({{"Guess", "SELECT true AS nap", "", evidence}}));
+    EXPECT_EQ(finding.status, Status::Review);
+    EXPECT_EQ(finding.tuned.value_or(Proposal{}).evidence, Evidence::Tested);
+  }
+}
+
+TEST_F(Tuner, DropsRepeatedPlansUnlessAskedNotTo) {
+  Options options = offering({{"Twin", "SELECT nap(20) WHERE true"}});
+  EXPECT_EQ(tune_one("SELECT nap(20)", options).candidates_raced, 0);
+  options.drop_repeated_plans = false;
+  const Finding finding = tune_one("SELECT nap(20)", options);
+  EXPECT_EQ(finding.candidates_raced, 1);
+  EXPECT_EQ(finding.status, Status::Unchanged);
+}
+
+TEST_F(Tuner, KeepsTheUsersTextForSettings) {
+  const std::string sql = R"(select   kind from item  -- mine
+    where drag('enable_hashagg', 200) and drag('enable_seqscan', 100) group by kind)";
+  database.admin().execute("CREATE INDEX ON item (kind, id); INSERT INTO item VALUES (generate_series(51, 3000), 1)");
+  const Finding finding = tune_one(sql, {.sources = {"plans"}});
+  EXPECT_EQ(finding.status, Status::Improved);
+  EXPECT_EQ(finding.tuned.value_or(Proposal{}).sql, sql);
+  EXPECT_EQ(finding.tuned.value_or(Proposal{}).evidence, Evidence::PlanOnly);
+  EXPECT_THAT(steps_of(finding), Contains("NoHashAggregate"));
+}
+
+TEST_F(Tuner, ReachesAWinThroughRewritesThatLoseAndASetting) {
+  const Finding finding =
+      tune_one("SELECT DISTINCT kind FROM item WHERE nap(150)",
+               offering({{"First", "SELECT DISTINCT kind FROM item WHERE nap(9000)"},
+                         {"Second", "SELECT kind FROM item WHERE drag('enable_hashagg', 70) GROUP BY kind", "First"}},
+                        true));
+  EXPECT_EQ(finding.status, Status::Improved);
+  EXPECT_THAT(steps_of(finding), ElementsAre("First", "Second", "NoHashAggregate"));
+}
+
+TEST_F(Tuner, KeepsParametersAndComparesEverySet) {
+  const std::string right = "SELECT id FROM item WHERE kind = $1 AND nap(30)";
+  const Finding finding = tune_one(
+      "SELECT id FROM item WHERE kind = $1 AND nap(120)",
+      offering({{"RightForOne", "SELECT id FROM item WHERE kind = abs($1::int)"}, {"Right", right}}), {{"1"}, {"-1"}});
+  EXPECT_EQ(finding.status, Status::Improved);
+  EXPECT_EQ(finding.tuned.value_or(Proposal{}).sql, right);
+}
+
+TEST_F(Tuner, ImprovesAnOriginalThatTimesOutOnlyIfRowsCanBeCompared) {
+  timeout = 400ms;
+  const Finding sampled =
+      tune_one("SELECT id FROM item WHERE nap(12 + 0 * id)", offering({{"Direct", "SELECT id FROM item"}}));
+  EXPECT_EQ(sampled.status, Status::Improved);
+  EXPECT_TRUE(sampled.original.value_or(Timing{}).timed_out);
+  EXPECT_EQ(sampled.original.value_or(Timing{}).ms, 400);
+  EXPECT_THAT(sampled.notes, Contains(HasSubstr("on a sample of item")));
+
+  const Finding blind = tune_one("SELECT nap(100000)", offering({{"Direct", "SELECT true AS nap"}}));
+  EXPECT_EQ(blind.status, Status::Review);
+  EXPECT_THAT(blind.notes, Contains(HasSubstr("not compared")));
+}
+
+TEST_F(Tuner, TakesTheCostliestFirstAndReportsInTheWorkloadsOrder) {
+  std::vector<std::string> order;
+  const Findings findings = tune_all({entry("SELECT nap(1)"), entry("SELECT nap(200)")}, {},
+                                     {.on_finding = [&](const Finding& finding) { order.push_back(finding.name); }});
+  EXPECT_THAT(order, ElementsAre("SELECT nap(200)", "SELECT nap(1)"));
+  EXPECT_EQ(findings.queries.front().name, "SELECT nap(1)");
+}
+
+TEST_F(Tuner, SaysWhenTheBudgetRanOut) {
+  EXPECT_THAT(tune_one("SELECT 1", {.budget = 0s}).reason, HasSubstr("budget ran out"));
+
+  Options options = offering({{"NoBetter", "SELECT nap(900000)"}});
+  options.budget = 2s;
+  EXPECT_THAT(tune_one("SELECT nap(100000)", options).reason, HasSubstr("budget ran out"));
+}
+
+TEST_F(Tuner, ALockIsNoVerdictAndTheRunGoesOn) {
+  timeout = 5s;
+  bool locked = false;
+  const auto lock_once = [&](const Progress& progress) {
+    if (progress.activity == "comparing rows" && !std::exchange(locked, true)) {
+      database.admin().execute("BEGIN; LOCK TABLE blocked");
+    }
+  };
+  const Findings findings =
+      tune_all({entry("SELECT count(*) FROM blocked HAVING nap(100)"), entry("SELECT 1")},
+               offering({{"Direct", "SELECT count(*) FROM blocked"}}), {.on_progress = lock_once});
+  database.admin().execute("ROLLBACK");
+  EXPECT_EQ(findings.queries.front().status, Status::Unchanged);
+  EXPECT_THAT(findings.queries.front().reason, StartsWith("no verdict"));
+  EXPECT_EQ(findings.queries.back().status, Status::Unchanged);
+}
+
+TEST_F(Tuner, AFaultySourceSpoilsNothingElse) {
+  const Finding finding = tune_one("SELECT nap(5)", offering({{"Garbage", "SELEKT"}}));
+  EXPECT_EQ(finding.status, Status::Unchanged);
+  EXPECT_THAT(finding.notes, Contains(HasSubstr("gave up")));
+  EXPECT_THROW(tune_one("SELECT 1", {.sources = {"oracle"}}), std::invalid_argument);
+  EXPECT_THAT(source_names(), ElementsAre("rules", "plans"));
+}
+
+TEST_F(Tuner, ReturnsWhatWasFinishedAfterAnInterrupt) {
+  const std::vector workload{entry("SELECT nap(100)"), entry("SELECT 1")};
+  const Findings findings = tune_all(workload, {}, {.on_finding = [](const Finding&) { db::request_interrupt(); }});
+  EXPECT_TRUE(findings.interrupted);
+  EXPECT_EQ(findings.queries.front().status, Status::Unchanged);
+  EXPECT_THAT(findings.queries.back().reason, HasSubstr("interrupted"));
+
+  db::clear_interrupt();
+  const Findings early = tune_all(workload, {}, {.on_progress = [](const Progress&) { db::request_interrupt(); }});
+  EXPECT_TRUE(early.interrupted);
+  EXPECT_EQ(early.queries.front().status, Status::Skipped);
+}
+
+TEST_F(Tuner, ListsRewritesWithoutRunningAnything) {
+  db::Session session(database.as_reader());
+  sql::Mirror mirror(session);
+  const std::vector<Listing> listings =
+      list_rewrites(mirror, {entry("SELECT id FROM item WHERE id NOT IN (SELECT id FROM blocked) AND kind = $1"),
+                             entry("SELECT nap(100000000)"), entry("SELECT nope"), entry("DELETE FROM item")});
+  EXPECT_EQ(listings.at(0).status, Status::Review);
+  EXPECT_THAT(listings.at(0).candidates, Contains(testing::Field(&Proposal::sql, HasSubstr("NOT EXISTS"))));
+  EXPECT_EQ(listings.at(1).status, Status::Unchanged);
+  EXPECT_EQ(listings.at(2).status, Status::Failed);
+  EXPECT_EQ(listings.at(3).status, Status::Skipped);
+}
+
+}  // namespace
+}  // namespace pgwhet::tune
