@@ -25,7 +25,6 @@ LATERAL (SELECT oid FROM pg_class WHERE w.kind = 'r' AND relname = w.name AND re
   UNION ALL SELECT oid FROM pg_roles WHERE w.kind = 'u' AND rolname = w.name
   OFFSET 0) AS found)";
 
-// pg_identify_object reads the server's caches, which is quicker to plan than two more joins.
 constexpr const char* kRelations = R"(
 SELECT c.oid, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname, c.relkind, c.reltype,
   coalesce((SELECT typarray FROM pg_type WHERE oid = c.reltype), 0), c.reloftype,
@@ -75,7 +74,7 @@ FROM pg_operator o WHERE o.oid = ANY ($1::oid[]))";
 constexpr const char* kCollations = R"(
 SELECT c.oid, (SELECT nspname FROM pg_namespace WHERE oid = c.collnamespace), c.collname, c.collisdeterministic,
   CASE WHEN c.collprovider = 'i' THEN coalesce(to_jsonb(c) ->> 'colllocale', to_jsonb(c) ->> 'colliculocale') END,
-  c.collprovider = 'b' OR c.collcollate IN ('C', 'POSIX')
+  c.collisdeterministic AND (c.collprovider = 'b' OR c.collcollate IN ('C', 'POSIX'))
 FROM pg_collation c WHERE c.oid = ANY ($1::oid[]))";
 
 constexpr const char* kViewQueries = "SELECT oid, pg_get_viewdef(oid) FROM unnest($1::oid[]) AS oid";

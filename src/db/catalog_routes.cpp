@@ -118,15 +118,16 @@ const char* query_for(Use::Kind kind) {
   return kConversions;
 }
 
-enum RouteField : std::uint8_t { kOid, kThrough, kHazard, kTree, kNextKind, kNextOid };
+enum RouteRow : std::uint8_t { OidField, ThroughField, HazardField, TreeField, NextKindField, NextOidField };
 
 Route route_at(const Rows& rows, int row, const Use& from) {
   Route route{.from = from,
-              .through = rows.string(row, kThrough),
-              .hazard = rows.string(row, kHazard),
-              .tree = rows.string(row, kTree)};
-  if (!rows.is_null(row, kNextKind)) {
-    route.to = {.kind = static_cast<Use::Kind>(rows.text(row, kNextKind).front()), .oid = rows.oid(row, kNextOid)};
+              .through = rows.string(row, ThroughField),
+              .hazard = rows.string(row, HazardField),
+              .tree = rows.string(row, TreeField)};
+  if (!rows.is_null(row, NextKindField)) {
+    route.to = {.kind = static_cast<Use::Kind>(rows.text(row, NextKindField).front()),
+                .oid = rows.oid(row, NextOidField)};
   }
   return route;
 }
@@ -144,7 +145,7 @@ std::vector<Route> read_routes(Session& session, const std::vector<Use>& uses) {
   for (const auto& [kind, objects] : oids) {
     const Rows rows = session.read_catalog(query_for(kind), {oid_array_parameter(objects)});
     for (int row = 0; row < rows.size(); ++row) {
-      for (auto [asker, end] = askers.equal_range({kind, rows.oid(row, kOid)}); asker != end; ++asker) {
+      for (auto [asker, end] = askers.equal_range({kind, rows.oid(row, OidField)}); asker != end; ++asker) {
         routes.push_back(route_at(rows, row, asker->second));
       }
     }

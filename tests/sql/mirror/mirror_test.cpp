@@ -93,7 +93,8 @@ TEST(Mirror, BindsUsersTypes) {
     CREATE TYPE app.pair AS (m app.mood, c app.code[]);
     CREATE DOMAIN app.pairs AS app.pair[];
     CREATE TYPE app.span AS RANGE (subtype = float8);
-    CREATE COLLATION app.loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    CREATE COLLATION app.loose FROM "C"; -- Not every build has ICU.
+    UPDATE pg_collation SET collisdeterministic = false WHERE collname = 'loose';
     CREATE TABLE t (m app.mood, p app.pairs, s app.span, n text COLLATE app.loose))");
   expect_same_binding(target,
                       {R"(SELECT m FROM t WHERE m > 'it''s \ fine' ORDER BY m)", "SELECT p[1].c[1] || 'x' AS c FROM t",
