@@ -90,6 +90,13 @@ void Follower::require_copied(const Names& names) const {
   }
 }
 
+bool Follower::has_users_function(const std::string& name) const {
+  return std::ranges::any_of(search_path(), [&](const std::string& schema) {
+    const auto found = known_.names.find({ObjectKind::Function, {schema, name}});
+    return schema != "pg_catalog" && found != known_.names.end() && !found->second.empty();
+  });
+}
+
 bool Follower::was_named(db::Oid mirror_function) const {
   return named_functions_.contains(replica_->to_target(ObjectKind::Function, mirror_function).value_or(0));
 }

@@ -25,6 +25,9 @@ class Follower {
   // Throws StatementError if any of the names finds something that could not be copied.
   void require_copied(const Names& names) const;
 
+  // Whether the search path has a function of this name besides the built-in ones, as far as it has been followed.
+  [[nodiscard]] bool has_users_function(const std::string& name) const;
+
   // Whether a function of the mirror came with all the others of its name.
   [[nodiscard]] bool was_named(db::Oid mirror_function) const;
 

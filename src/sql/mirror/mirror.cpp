@@ -81,10 +81,28 @@ struct Mirror::State {
     return is_ours ? Kind::Unsupported : Kind::Invalid;
   }
 
+  // From PostgreSQL 16 on, the grammar turns these words into calls of built-ins. To 15 they are ordinary names.
+  void refuse_newer_keywords(Node raw) {
+    constexpr int kFirstWithKeywords = 160000;
+    if (session().server().version_number >= kFirstWithKeywords) {
+      return;
+    }
+    raw.for_each_struct([this](Node node) {
+      const Node name = node.is("FUNCCALL") ? node["funcname"] : Node();
+      const std::string word = name.at(0).string() == "pg_catalog" ? name.at(1).string() : "";
+      if (word == "system_user" || (word == "json_object" && follower().has_users_function(word))) {
+        throw StatementError(Kind::Unsupported,
+                             word + " is a keyword in PostgreSQL 16 and later; put it in double quotes",
+                             static_cast<std::size_t>(node["location"].integer()));
+      }
+    });
+  }
+
   // Names in strings, and `t.f` as a call, are too rare to ask the target about until they turn out to matter.
   NodeTree bind(std::string_view text, Node raw) {
     const UsedNames names = names_in_tree(raw, follower().search_path());
     follow(names.certain);
+    refuse_newer_keywords(raw);
     while (true) {
       try {
         NodeTree analysed = follower().analyse(text, names.certain);

@@ -214,7 +214,11 @@ TEST(Mirror, NewerBuiltInsDoNotWin) {
     CREATE FUNCTION array_reverse(int[]) RETURNS text RETURN 'a';
     CREATE FUNCTION casefold(text) RETURNS int RETURN 1;
     CREATE FUNCTION "json_scalar"(int) RETURNS int RETURN 1;
+    CREATE FUNCTION "json_object"(text) RETURNS int RETURN 1;
     CREATE TABLE public.pg_aios (mine int))");
+  for (const char* query : {"SELECT json_object('{}')", "SELECT system_user"}) {
+    EXPECT_THAT(verdict(target, query), StartsWith(target.is_at_least(16) ? "accepted" : "Unsupported")) << query;
+  }
   expect_same_binding(target, {"SELECT array_reverse(ARRAY[1]), casefold('a')", "TABLE pg_aios"});
   EXPECT_THAT(verdict(target, "SELECT 1::bytea"), StartsWith(target.is_at_least(18) ? "accepted" : "Invalid"));
   EXPECT_THAT(verdict(target, "SELECT json_scalar(1)"),
