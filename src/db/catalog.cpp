@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "db/catalog_fields.hpp"
 #include "db/quote.hpp"
 #include "db/session.hpp"
 
@@ -112,36 +113,6 @@ SELECT (SELECT nspname FROM pg_namespace WHERE oid = e.extnamespace), e.extname,
 FROM (SELECT oid, max(depth) AS depth FROM needed GROUP BY oid) n JOIN pg_extension e USING (oid)
 ORDER BY n.depth DESC, e.extname)";
 
-// Reads one row from left to right.
-class Fields {
- public:
-  Fields(const Rows& rows, int row) : rows_(&rows), row_(row) {}
-
-  Oid oid() { return rows_->oid(row_, column_++); }
-  int integer() { return static_cast<int>(rows_->integer(row_, column_++)); }
-  bool boolean() { return rows_->boolean(row_, column_++); }
-  std::string string() { return rows_->string(row_, column_++); }
-  char letter() { return string().c_str()[0]; }
-  QualifiedName name() { return {.schema = string(), .name = string()}; }
-  std::vector<std::string> strings() { return rows_->array(row_, column_++); }
-  Oids oids() { return oids_at(*rows_, row_, column_++); }
-
- private:
-  const Rows* rows_;
-  int row_;
-  int column_ = 0;
-};
-
-template <typename Read>
-auto read_rows(const Rows& rows, Read read) {
-  std::vector<decltype(read(Fields(rows, 0)))> values;
-  values.reserve(static_cast<std::size_t>(rows.size()));
-  for (int row = 0; row < rows.size(); ++row) {
-    values.push_back(read(Fields(rows, row)));
-  }
-  return values;
-}
-
 std::vector<ColumnDefinition> read_columns(Fields& row) {
   const auto names = row.strings();
   const auto types = row.oids();
@@ -160,14 +131,6 @@ std::vector<ColumnDefinition> read_columns(Fields& row) {
 }  // namespace
 
 std::string oid_array_parameter(const Oids& oids) { return fmt::format("{{{}}}", fmt::join(oids, ",")); }
-
-Oids oids_at(const Rows& rows, int row, int column) {
-  Oids oids;
-  for (const std::string& text : rows.array(row, column)) {
-    oids.push_back(static_cast<Oid>(std::stoul(text)));
-  }
-  return oids;
-}
 
 std::string quote_name(const QualifiedName& name) {
   return quote_identifier(name.schema) + "." + quote_identifier(name.name);

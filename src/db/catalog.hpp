@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,7 +25,6 @@ constexpr Oid kFirstUserOid = 16384;
 using Oids = std::vector<Oid>;
 
 std::string oid_array_parameter(const Oids& oids);
-Oids oids_at(const Rows& rows, int row, int column);  // From an array of OIDs.
 std::string quote_name(const QualifiedName& name);
 
 // The values are those that the catalog query takes.
@@ -191,6 +191,6 @@ class Catalog {
 };
 
 // Relations that no longer exist are left out.
-std::vector<std::pair<Oid, Table>> read_tables(Session& session, const Oids& relations);
+std::map<Oid, Table> read_tables(Session& session, const Oids& relations);
 
 }  // namespace pgwhet::db

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "db/catalog_fields.hpp"
 #include "db/session.hpp"
 
 namespace pgwhet::db {
@@ -118,18 +119,11 @@ const char* query_for(Use::Kind kind) {
   return kConversions;
 }
 
-enum RouteRow : std::uint8_t { OidField, ThroughField, HazardField, TreeField, NextKindField, NextOidField };
-
-Route route_at(const Rows& rows, int row, const Use& from) {
-  Route route{.from = from,
-              .through = rows.string(row, ThroughField),
-              .hazard = rows.string(row, HazardField),
-              .tree = rows.string(row, TreeField)};
-  if (!rows.is_null(row, NextKindField)) {
-    route.to = {.kind = static_cast<Use::Kind>(rows.text(row, NextKindField).front()),
-                .oid = rows.oid(row, NextOidField)};
-  }
-  return route;
+Route read_route(Fields& row) {
+  return {.through = row.string(),
+          .hazard = row.string(),
+          .tree = row.string(),
+          .to = {.kind = static_cast<Use::Kind>(row.letter()), .oid = row.oid()}};
 }
 
 }  // namespace
@@ -145,8 +139,12 @@ std::vector<Route> read_routes(Session& session, const std::vector<Use>& uses) {
   for (const auto& [kind, objects] : oids) {
     const Rows rows = session.read_catalog(query_for(kind), {oid_array_parameter(objects)});
     for (int row = 0; row < rows.size(); ++row) {
-      for (auto [asker, end] = askers.equal_range({kind, rows.oid(row, OidField)}); asker != end; ++asker) {
-        routes.push_back(route_at(rows, row, asker->second));
+      Fields fields(rows, row);
+      const Oid oid = fields.oid();
+      Route route = read_route(fields);
+      for (auto [asker, end] = askers.equal_range({kind, oid}); asker != end; ++asker) {
+        route.from = asker->second;
+        routes.push_back(route);
       }
     }
   }

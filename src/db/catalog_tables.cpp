@@ -1,10 +1,11 @@
 // Reads the facts that rewrites may rest on. Every condition here keeps out a constraint that rows can break.
 // Columns that only newer servers have are read through to_jsonb.
 
-#include <algorithm>
 #include <map>
+#include <set>
 
 #include "db/catalog.hpp"
+#include "db/catalog_fields.hpp"
 #include "db/session.hpp"
 
 namespace pgwhet::db {
@@ -103,87 +104,86 @@ Table::Kind table_kind(std::string_view relkind) {
   return found == kKinds.end() ? Table::Kind::Plain : found->second;
 }
 
-// The result's columns, in the order of each query.
-enum TableField : std::uint8_t {
-  kOid,
-  kSchema,
-  kName,
-  kKind,
-  kChildren,
-  kSecurity,
-  kRows,
-  kNotNull,
-  kTreeNotNull,
-  kComputed
-};
-enum IndexField : std::uint8_t { kTable, kIndex, kIndexName, kMethod, kKeys, kPartial, kIsKey, kPrimary, kDistinct };
-enum ReferenceField : std::uint8_t { kChild, kKey, kParent, kLabel, kFrom, kParentSchema, kParentName, kTo };
-
-std::map<Oid, Table> read_headers(Session& session, const Oids& relations) {
-  const Rows rows = session.read_catalog(kTables, {oid_array_parameter(relations)});
-  std::map<Oid, Table> tables;
-  for (int row = 0; row < rows.size(); ++row) {
-    tables[rows.oid(row, kOid)] = {.name = {rows.string(row, kSchema), rows.string(row, kName)},
-                                   .kind = table_kind(rows.text(row, kKind)),
-                                   .has_children = rows.boolean(row, kChildren),
-                                   .row_security = rows.boolean(row, kSecurity),
-                                   .estimated_rows = rows.real(row, kRows),
-                                   .not_null = rows.array(row, kNotNull),
-                                   .not_null_with_children = rows.array(row, kTreeNotNull),
-                                   .computed_columns = rows.array(row, kComputed)};
-  }
-  return tables;
+std::pair<Oid, Table> read_table(Fields row) {
+  return {row.oid(), Table{.name = row.name(),
+                           .kind = table_kind(row.string()),
+                           .has_children = row.boolean(),
+                           .row_security = row.boolean(),
+                           .estimated_rows = row.real(),
+                           .not_null = row.strings(),
+                           .not_null_with_children = row.strings(),
+                           .computed_columns = row.strings()}};
 }
 
-// Gives the indexes that are keys, of `tables` and of the other `relations` too.
-Oids add_indexes(Session& session, const Oids& relations, std::map<Oid, Table>& tables) {
-  const Rows rows = session.read_catalog(kIndexes, {oid_array_parameter(relations)});
-  Oids keys;
-  for (int row = 0; row < rows.size(); ++row) {
-    const bool is_key = rows.boolean(row, kIsKey);
-    if (is_key) {
-      keys.push_back(rows.oid(row, kIndex));
-    }
-    const auto found = tables.find(rows.oid(row, kTable));
-    if (found == tables.end()) {
-      continue;
-    }
-    Table& table = found->second;
-    const Index& index = table.indexes.emplace_back(Index{.name = rows.string(row, kIndexName),
-                                                          .method = rows.string(row, kMethod),
-                                                          .columns = rows.array(row, kKeys),
-                                                          .partial = rows.boolean(row, kPartial)});
-    if (is_key) {
-      table.keys.push_back({.name = index.name,
-                            .columns = index.columns,
-                            .primary = rows.boolean(row, kPrimary),
-                            .nulls_distinct = rows.boolean(row, kDistinct)});
-    }
+struct IndexRow {
+  Oid table = 0;
+  Oid oid = 0;
+  Index index;
+  bool is_key = false;
+  bool primary = false;
+  bool nulls_distinct = true;
+};
+
+IndexRow read_index(Fields row) {
+  return {.table = row.oid(),
+          .oid = row.oid(),
+          .index = {.name = row.string(), .method = row.string(), .columns = row.strings(), .partial = row.boolean()},
+          .is_key = row.boolean(),
+          .primary = row.boolean(),
+          .nulls_distinct = row.boolean()};
+}
+
+struct Reference {
+  Oid table = 0;
+  Oid parent_index = 0;
+  Oid parent = 0;
+  ForeignKey key;
+};
+
+Reference read_reference(Fields row) {
+  return {
+      .table = row.oid(),
+      .parent_index = row.oid(),
+      .parent = row.oid(),
+      .key = {.name = row.string(), .columns = row.strings(), .parent = row.name(), .parent_columns = row.strings()}};
+}
+
+void add_index(Table& table, const IndexRow& row) {
+  table.indexes.push_back(row.index);
+  if (row.is_key) {
+    table.keys.push_back({row.index.name, row.index.columns, row.primary, row.nulls_distinct});
   }
-  return keys;
 }
 
 }  // namespace
 
-std::vector<std::pair<Oid, Table>> read_tables(Session& session, const Oids& relations) {
-  std::map<Oid, Table> tables = read_headers(session, relations);
-  const Rows references = session.read_catalog(kForeignKeys, {oid_array_parameter(relations)});
+std::map<Oid, Table> read_tables(Session& session, const Oids& relations) {
+  const auto read = [&](const char* sql, const Oids& oids, auto read_row) {
+    return read_rows(session.read_catalog(sql, {oid_array_parameter(oids)}), read_row);
+  };
+  const auto headers = read(kTables, relations, read_table);
+  std::map<Oid, Table> tables(headers.begin(), headers.end());
+
+  const std::vector<Reference> references = read(kForeignKeys, relations, read_reference);
   Oids with_parents = relations;
-  for (int row = 0; row < references.size(); ++row) {
-    with_parents.push_back(references.oid(row, kParent));
+  for (const Reference& reference : references) {
+    with_parents.push_back(reference.parent);
   }
-  const Oids keys = add_indexes(session, with_parents, tables);
-  for (int row = 0; row < references.size(); ++row) {
-    const auto child = tables.find(references.oid(row, kChild));
-    if (child != tables.end() && std::ranges::find(keys, references.oid(row, kKey)) != keys.end()) {
-      child->second.foreign_keys.push_back(
-          {.name = references.string(row, kLabel),
-           .columns = references.array(row, kFrom),
-           .parent = {references.string(row, kParentSchema), references.string(row, kParentName)},
-           .parent_columns = references.array(row, kTo)});
+  std::set<Oid> keys;
+  for (const IndexRow& index : read(kIndexes, with_parents, read_index)) {
+    if (index.is_key) {
+      keys.insert(index.oid);
+    }
+    if (tables.contains(index.table)) {
+      add_index(tables[index.table], index);
     }
   }
-  return {tables.begin(), tables.end()};
+  for (const Reference& reference : references) {
+    if (tables.contains(reference.table) && keys.contains(reference.parent_index)) {
+      tables[reference.table].foreign_keys.push_back(reference.key);
+    }
+  }
+  return tables;
 }
 
 }  // namespace pgwhet::db

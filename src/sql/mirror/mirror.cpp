@@ -124,9 +124,7 @@ struct Mirror::State {
     db::Oids unread = replica.relations();
     std::erase_if(unread, [this](db::Oid oid) { return tables.contains(oid); });
     try {
-      for (auto& [oid, table] : db::read_tables(session(), unread)) {
-        tables.emplace(oid, std::move(table));
-      }
+      tables.merge(db::read_tables(session(), unread));
     } catch (const db::ServerError& error) {
       throw StatementError(Kind::Unsupported, std::string("cannot read the catalog: ") + error.what());
     }
