@@ -222,6 +222,10 @@ Names names_in_literal(std::string_view value, const std::vector<std::string>& s
                                  ObjectKind::Operator,        ObjectKind::Collation, ObjectKind::SearchConfiguration,
                                  ObjectKind::SearchDictionary};
   Names names;
+  // A role's name is read more freely than a name in SQL.
+  if (!value.empty()) {
+    names.insert({ObjectKind::Role, {"", std::string(value)}});
+  }
   for (const Parts& parts : dotted_names(value)) {
     for (const ObjectKind kind : kKinds) {
       add_name(names, kind, parts, search_path);

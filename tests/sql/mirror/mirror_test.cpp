@@ -193,7 +193,9 @@ TEST(Mirror, FindsWhatLiteralsName) {
     CREATE TEXT SEARCH CONFIGURATION app.mine (COPY = english))");
   expect_same_binding(target, {R"(SELECT pg_relation_size('APP."T"'), 'app.i'::regclass)",
                                "SELECT 'f(mood)'::regprocedure, to_tsvector('app.mine', 'a')"});
-  EXPECT_EQ(verdict(target, "SELECT 'reader'::regrole"), "accepted");
+  target.database.admin().execute(R"(CREATE ROLE "odd-""name")");
+  EXPECT_EQ(verdict(target, R"(SELECT 'reader'::regrole, 'odd-"name'::regrole)"), "accepted");
+  target.database.admin().execute(R"(DROP ROLE "odd-""name")");
   EXPECT_EQ(verdict(target, "SELECT 'nothing'::regclass"), R"(Invalid: relation "nothing" does not exist)");
 }
 
