@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <iterator>
 #include <utility>
 
 #include "measure/statistics.hpp"
@@ -40,7 +41,7 @@ class Confirmer {
       : runner_(&runner),
         original_(&original),
         candidate_(&candidate),
-        expected_(expected),
+        slowest_(expected),
         original_is_slow_(!baseline.best || (*baseline.best > kSlow && !baseline.warm_runs.empty())) {
     const Milliseconds round = expected + (original_is_slow_ ? clearly_over(expected) : baseline.at_least());
     const double fit = std::min(kTimeForRounds, runner.time_left() / 4) / (round * runner.set_count());
@@ -57,7 +58,7 @@ class Confirmer {
     if (gains_overall() && (!runner_->has_parameters() || holds_for_every_set())) {
       result_.verdict = Verdict::Faster;
     }
-    result_.original_at_least = median(original_times_);
+    result_.original_at_least = median(original_times());
     return std::move(result_);
   }
 
@@ -71,11 +72,18 @@ class Confirmer {
   [[nodiscard]] std::size_t most_rounds() const { return 2 * planned_rounds_ + 1; }
 
   void add_round(Round round, bool original_finished) {
-    original_times_.push_back(round.original);
     result_.candidate_runs.push_back(round.candidate);
-    if (original_finished) {
-      result_.original_runs.push_back(round.original);
-    }
+    (original_finished ? result_.original_runs : original_cut_offs_).push_back(round.original);
+    slowest_ = std::max(slowest_, Milliseconds(round.candidate));
+  }
+
+  // A run that was cut off before it was clearly behind all of the candidate's says nothing either way.
+  [[nodiscard]] std::vector<double> original_times() const {
+    std::vector<double> times = result_.original_runs;
+    std::ranges::copy_if(original_cut_offs_, std::back_inserter(times), [&](double time) {
+      return time >= kRequiredSpeedup * std::ranges::max(result_.candidate_runs);
+    });
+    return times;
   }
 
   bool gains_overall() {
@@ -84,10 +92,11 @@ class Confirmer {
       if (!play_all_sets()) {
         return false;
       }
-      if (times.size() >= planned_rounds_ && is_faster(times, original_times_)) {
+      const std::vector<double> originals = original_times();
+      if (times.size() >= planned_rounds_ && is_faster(times, originals)) {
         return true;
       }
-      if (2 * times.size() >= planned_rounds_ && median(original_times_) < kHopelessSpeedup * median(times)) {
+      if (2 * originals.size() >= planned_rounds_ && median(originals) < kHopelessSpeedup * median(times)) {
         break;
       }
     }
@@ -95,8 +104,7 @@ class Confirmer {
   }
 
   bool play_all_sets() {
-    const Milliseconds all_sets =
-        std::max(expected_, Milliseconds(median(result_.candidate_runs))) * runner_->set_count();
+    const Milliseconds all_sets = slowest_ * runner_->set_count();
     Round round;
     bool original_finished = true;
     for (Duel& duel : custom_) {
@@ -124,7 +132,7 @@ class Confirmer {
 
   // Nothing is known yet of either side's generic plan, so the limit grows until one of them finishes.
   bool holds_under_generic_plan(std::size_t set) {
-    for (Milliseconds limit = clearly_over(expected_ * runner_->set_count());; limit *= 4) {
+    for (Milliseconds limit = clearly_over(slowest_ * runner_->set_count());; limit *= 4) {
       Duel trial{.set = set, .generic = true, .original_limit = limit, .candidate_limit = limit};
       const auto runs = play(trial);
       if (!runs) {
@@ -192,11 +200,11 @@ class Confirmer {
   Runner* runner_;
   const Candidate* original_;
   const Candidate* candidate_;
-  Milliseconds expected_;
+  Milliseconds slowest_;  // Of the candidate's runs so far.
   bool original_is_slow_;
   std::size_t planned_rounds_ = kFewestRounds;
   std::vector<Duel> custom_;
-  std::vector<double> original_times_;  // With the lower bounds.
+  std::vector<double> original_cut_offs_;
   Confirmation result_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -78,8 +79,9 @@ const PlanNode* costliest(const PlanNode& root, std::string_view type) {
 
 // The table that a node reads, or else the one that its last input does.
 std::string_view table_under(const PlanNode& node) {
-  const auto input = std::find_if(node.children.rbegin(), node.children.rend(), is_input);
-  return !node.relation.empty() || input == node.children.rend() ? node.relation : table_under(*input);
+  const auto inputs = std::views::reverse(node.children);
+  const auto input = std::ranges::find_if(inputs, is_input);
+  return !node.relation.empty() || input == inputs.end() ? node.relation : table_under(*input);
 }
 
 int relations_joined_by(const PlanNode& node) {

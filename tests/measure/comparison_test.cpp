@@ -17,10 +17,10 @@ using namespace std::chrono_literals;
 
 // `up` and `down` hold the same rows in opposite orders, so they settle each open choice differently.
 constexpr std::string_view kTables = R"(
-  CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+  CREATE EXTENSION citext;
   CREATE TABLE up AS
   SELECT id, id % 4 AS kind, round(id % 3, id % 7) AS price, 1 / id::float8 AS weight,
-         (ARRAY['a', 'b', 'A', 'B'])[id % 4 + 1] COLLATE caseless AS tag
+         (ARRAY['a', 'b', 'A', 'B'])[id % 4 + 1]::citext AS tag
   FROM generate_series(1, 200) AS id;
   CREATE TABLE down AS SELECT * FROM up ORDER BY id DESC;
   CREATE TABLE big AS SELECT id, id % 10 AS kind FROM generate_series(1, 4000) AS id;
@@ -80,6 +80,21 @@ TEST(Comparison, AcceptsWhatTheOriginalLeavesOpen) {
             Verdict::Same);
 }
 
+TEST(Comparison, FollowsACollationThatIgnoresCase) {
+  test::Bench bench(kTables);
+  if (bench.database.admin().query("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'").empty()) {
+    GTEST_SKIP() << "This PostgreSQL was built without ICU.";
+  }
+  bench.database.admin().execute(R"(
+    CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    ALTER TABLE up ALTER tag TYPE text COLLATE caseless;
+    ALTER TABLE down ALTER tag TYPE text COLLATE caseless;
+  )");
+  for (const char* sql : {"SELECT id, tag FROM @ ORDER BY tag LIMIT 5", "SELECT DISTINCT tag FROM @"}) {
+    EXPECT_THAT(compared(bench, from(sql, "up"), from(sql, "down")).notes, Contains(HasSubstr("leaves open"))) << sql;
+  }
+}
+
 TEST(Comparison, RefusesWhatItDoesNot) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"SELECT kind FROM up", "SELECT DISTINCT kind FROM up"},
@@ -99,7 +114,7 @@ TEST(Comparison, RefusesWhatItDoesNot) {
       {"SELECT kind FROM up GROUP BY 1 ORDER BY sum(weight)", "SELECT kind FROM up GROUP BY 1 ORDER BY -sum(weight)"},
       {"SELECT price FROM up", "SELECT round(price, 9) FROM up"},
       {"SELECT price FROM up GROUP BY price", "SELECT -price FROM up GROUP BY price"},
-      {"SELECT tag FROM up GROUP BY tag", "SELECT tag || 'x' FROM up GROUP BY tag"},
+      {"SELECT tag FROM up GROUP BY tag", "SELECT (tag || 'x')::citext FROM up GROUP BY tag"},
       {"SELECT string_agg(id::text, ',') FROM up", "SELECT string_agg(id::text, ',') FROM down"},
   };
   test::Bench bench(kTables);

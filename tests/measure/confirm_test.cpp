@@ -33,6 +33,14 @@ TEST(Confirm, CutsASlowOriginalOffAndReportsNoTimeForIt) {
   EXPECT_GT(gain.original_at_least, 0);
 }
 
+TEST(Confirm, DoesNotHoldAnEarlyCutOffAgainstTheCandidate) {
+  test::Bench bench;
+  Runner runner = bench.runner();
+  const Confirmation gain = confirm(runner, bench.candidate("SELECT nap(100000)"), {.lower_bound = 1s},
+                                    bench.candidate("SELECT nap(50)"), /*expected=*/1ms);
+  EXPECT_EQ(gain.verdict, Verdict::Faster);
+}
+
 TEST(Confirm, RefusesAGainThatOneSetOfValuesPaysFor) {
   test::Bench bench;
   const Confirmation result = confirmed(bench, "SELECT nap($1)", "SELECT nap(60 - $1::float8 / 5)", {{"300"}, {"0"}});

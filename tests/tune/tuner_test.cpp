@@ -159,24 +159,22 @@ TEST_F(Tuner, DropsRepeatedPlansUnlessAskedNotTo) {
 }
 
 TEST_F(Tuner, KeepsTheUsersTextForSettings) {
-  const std::string sql = R"(select   kind from item  -- mine
-    where drag('enable_hashagg', 200) and drag('enable_seqscan', 100) group by kind)";
-  database.admin().execute("CREATE INDEX ON item (kind, id); INSERT INTO item VALUES (generate_series(51, 3000), 1)");
+  const std::string sql = "select   id from item  -- mine\nwhere drag('enable_seqscan', 100)";
   const Finding finding = tune_one(sql, {.sources = {"plans"}});
   EXPECT_EQ(finding.status, Status::Improved);
   EXPECT_EQ(finding.tuned.value_or(Proposal{}).sql, sql);
   EXPECT_EQ(finding.tuned.value_or(Proposal{}).evidence, Evidence::PlanOnly);
-  EXPECT_THAT(steps_of(finding), Contains("NoHashAggregate"));
+  EXPECT_THAT(steps_of(finding), Contains("NoSeqScan"));
 }
 
 TEST_F(Tuner, ReachesAWinThroughRewritesThatLoseAndASetting) {
   const Finding finding =
-      tune_one("SELECT DISTINCT kind FROM item WHERE nap(150)",
-               offering({{"First", "SELECT DISTINCT kind FROM item WHERE nap(9000)"},
-                         {"Second", "SELECT kind FROM item WHERE drag('enable_hashagg', 70) GROUP BY kind", "First"}},
+      tune_one("SELECT id FROM item WHERE nap(150)",
+               offering({{"First", "SELECT id FROM item WHERE nap(9000)"},
+                         {"Second", "SELECT id FROM item WHERE drag('enable_seqscan', 70)", "First"}},
                         true));
   EXPECT_EQ(finding.status, Status::Improved);
-  EXPECT_THAT(steps_of(finding), ElementsAre("First", "Second", "NoHashAggregate"));
+  EXPECT_THAT(steps_of(finding), ElementsAre("First", "Second", "NoSeqScan"));
 }
 
 TEST_F(Tuner, KeepsParametersAndComparesEverySet) {
