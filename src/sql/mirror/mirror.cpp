@@ -56,7 +56,8 @@ struct Mirror::State {
     bool found = false;
     analysed.for_each_struct([&](Node node) {
       const bool is_call = node.is("FUNCEXPR") && node["funcformat"].integer() == 0;
-      const Node function = is_call ? node["funcid"] : node.is("AGGREF") ? node["aggfnoid"] : Node();
+      const Node aggregate = node.is("AGGREF") ? node["aggfnoid"] : Node();
+      const Node function = is_call ? node["funcid"] : aggregate;
       found = found || (function && !follower().was_named(function.oid()));
     });
     return found;

@@ -200,15 +200,13 @@ std::vector<Parts> dotted_names(std::string_view text) {
 
 // The database that a node names, if any.
 Node database_of(Node node) {
-  constexpr std::size_t kFullName = 3;
-  if (node.is("RANGEVAR")) {
-    return node["catalogname"];
+  static const std::map<std::string_view, std::pair<const char*, std::size_t>> kFullNames = {
+      {"COLUMNREF", {"fields", 4}}, {"FUNCCALL", {"funcname", 3}}, {"TYPENAME", {"names", 3}}};
+  if (const auto full = kFullNames.find(node.tag()); full != kFullNames.end()) {
+    const auto& [field, length] = full->second;
+    return node[field].size() == length ? node[field].at(0) : Node();
   }
-  const Node parts = node.is("COLUMNREF")  ? node["fields"]
-                     : node.is("FUNCCALL") ? node["funcname"]
-                     : node.is("TYPENAME") ? node["names"]
-                                           : Node();
-  return parts.size() == kFullName + (node.is("COLUMNREF") ? 1 : 0) ? parts.at(0) : Node();
+  return node.is("RANGEVAR") ? node["catalogname"] : Node();
 }
 
 }  // namespace
