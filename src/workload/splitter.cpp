@@ -64,8 +64,7 @@ struct Draft {
 
 class Splitter {
  public:
-  explicit Splitter(std::string_view text)
-      : text_(text), lines_(text), reread_allowance_((kRereadFactor * text.size()) + kFreeRereadBytes) {}
+  explicit Splitter(std::string_view text) : text_(text), lines_(text) {}
 
   std::vector<Entry> split() && {
     while (offset_ < text_.size() || !draft_.shape.empty()) {
@@ -258,7 +257,7 @@ class Splitter {
 
   std::string_view text_;
   LineIndex lines_;
-  std::size_t reread_allowance_;
+  std::size_t reread_allowance_ = (kRereadFactor * text_.size()) + kFreeRereadBytes;
   std::size_t offset_ = 0;
   Draft draft_;
   std::vector<Entry> entries_;
