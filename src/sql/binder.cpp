@@ -1,5 +1,6 @@
 #include "sql/binder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "db/error.hpp"
@@ -48,7 +49,7 @@ std::optional<Statement> Binder::render(const Query& tree) {
   return std::nullopt;
 }
 
-Binder::Reprint Binder::reprint(const Statement& original) {
+Binder::Reprint Binder::reprint(const Statement& original, const std::vector<db::Parameters>& parameter_sets) {
   if (!original.tree) {
     return {.why_not = original.why_no_tree};
   }
@@ -61,7 +62,11 @@ Binder::Reprint Binder::reprint(const Statement& original) {
     if (target.describe(printed->sql) != target.describe(original.sql)) {
       return {.why_not = "the server gives our printing of it other result types"};
     }
-    if (target.explain({.sql = printed->sql}).signature != target.explain({.sql = original.sql}).signature) {
+    const auto same_plan = [&](const db::Parameters& values) {
+      return target.explain({.sql = printed->sql, .parameters = values}).signature ==
+             target.explain({.sql = original.sql, .parameters = values}).signature;
+    };
+    if (!same_plan({}) || (!original.parameter_types.empty() && !std::ranges::all_of(parameter_sets, same_plan))) {
       return {.why_not = "the server gives our printing of it another plan"};
     }
   } catch (const db::ServerError& error) {

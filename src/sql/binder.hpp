@@ -40,7 +40,8 @@ class Binder {
     std::optional<Statement> statement;
     std::string why_not;
   };
-  Reprint reprint(const Statement& original);
+  // PostgreSQL 15 cannot plan `$n` without values, so there only `parameter_sets` make this a real check.
+  Reprint reprint(const Statement& original, const std::vector<db::Parameters>& parameter_sets = {});
 
   Mirror& mirror() { return *mirror_; }
   Symbols& symbols() { return symbols_; }

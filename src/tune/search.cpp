@@ -54,7 +54,7 @@ Search::Search(Workshop& workshop, measure::Runner& runner, Race& race, const Ca
 void Search::start_rewrites() {
   const sql::Statement& original = *nodes_.front().candidate.statement;
   const measure::Stopwatch overhead;
-  sql::Binder::Reprint reprint = workshop_->binder->reprint(original);
+  sql::Binder::Reprint reprint = workshop_->binder->reprint(original, finding_->parameter_sets);
   finding_->overhead_ms += overhead.elapsed().count();
   if (!reprint.statement) {
     finding_->notes.push_back(fmt::format("Only its plan was tuned: {}.", reprint.why_not));
