@@ -31,16 +31,23 @@ std::string comment(std::string_view text) {
 
 }  // namespace
 
+// PREPARE rather than psql's \bind, which needs psql 16 and cannot pass NULL.
 std::string runnable_sql(const tune::Finding& finding, const tune::Proposal& proposal) {
-  std::string script = proposal.settings.empty() ? "" : "BEGIN;\n";
+  std::string executions;
+  for (const db::Parameters& values : finding.parameter_sets) {
+    executions += values.empty() ? "" : fmt::format("EXECUTE tuned({});\n", workload::format_values(values));
+  }
+  // Behind a pooler, only a transaction keeps a prepared statement and its uses on one backend.
+  const bool in_transaction = !proposal.settings.empty() || !executions.empty();
+  std::string script = in_transaction ? "BEGIN;\n" : "";
   for (const std::string& line : set_local_lines(proposal.settings)) {
     script += line + '\n';
   }
   script += fmt::format("-- name: {}\n", harmless(finding.name));
-  for (const db::Parameters& values : finding.parameter_sets) {
-    script += values.empty() ? "" : fmt::format("-- params: {}\n", workload::format_values(values));
-  }
-  return script + terminated(proposal.sql) + (proposal.settings.empty() ? "" : "COMMIT;\n");
+  const std::string statement = terminated(proposal.sql);
+  script +=
+      executions.empty() ? statement : fmt::format("PREPARE tuned AS\n{}{}DEALLOCATE tuned;\n", statement, executions);
+  return script + (in_transaction ? "COMMIT;\n" : "");
 }
 
 std::string tuned_script(const tune::Findings& run, const tune::Finding& finding, const tune::Proposal& proposal) {

@@ -6,7 +6,8 @@
 
 namespace pgwhet::report {
 
-// The statement under its `-- name:` and `-- params:` lines, with any settings inside BEGIN and COMMIT.
+// The statement under its `-- name:` line, with any settings inside BEGIN and COMMIT. One with $n is prepared, and
+// executed for each set of values.
 std::string runnable_sql(const tune::Finding& finding, const tune::Proposal& proposal);
 
 // The same for psql, under comments on what was gained, why, and in which session.

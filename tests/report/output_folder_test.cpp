@@ -80,8 +80,23 @@ TEST(TunedScript, ReadsBackAsJustItsStatementsWhateverTheText) {
   const tune::Proposal proposal = {.sql = "SELECT $1, $2 -- why", .settings = {{"jit", "off"}}};
   const auto entries = workload::read_script(tuned_script({}, finding, proposal), "q.sql");
   const auto is = [](const char* sql) { return testing::Field(&workload::Entry::sql, sql); };
-  ASSERT_THAT(entries, ElementsAre(is("BEGIN"), is("SET LOCAL jit = off"), is("SELECT $1, $2"), is("COMMIT")));
-  EXPECT_EQ(entries[2].parameter_sets, finding.parameter_sets);
+  EXPECT_THAT(entries, ElementsAre(is("BEGIN"), is("SET LOCAL jit = off"), is("PREPARE tuned AS\nSELECT $1, $2"),
+                                   is("EXECUTE tuned(E'it''s\\n', NULL)"), is("DEALLOCATE tuned"), is("COMMIT")));
+}
+
+TEST(TunedScript, RunsAsItStandsForEachSetOfValues) {
+  tune::Finding finding = win("notes");
+  finding.parameter_sets = {{"1", "it's \\ \n"}, {"2", std::nullopt}};
+  const std::string script = tuned_script({}, finding, {.sql = "SELECT note($1 + 1, $2)"});
+  test::Database database(R"(
+    CREATE TABLE seen (id int, body text);
+    CREATE FUNCTION note(int, text) RETURNS void LANGUAGE sql AS 'INSERT INTO seen VALUES ($1, $2)')");
+  database.admin().execute(script + script);
+  const db::Rows seen = database.admin().query("SELECT body, count(*) FROM seen GROUP BY id, body ORDER BY id");
+  ASSERT_EQ(seen.size(), 2);
+  EXPECT_EQ(seen.text(0, 0), "it's \\ \n");
+  EXPECT_TRUE(seen.is_null(1, 0));
+  EXPECT_EQ(seen.integer(1, 1), 2);
 }
 
 }  // namespace
