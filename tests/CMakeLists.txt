@@ -24,3 +24,10 @@ foreach(folder db sql measure workload rewrite plan tune report cli)
 endforeach()
 
 add_dependencies(test-cli pgwhet)
+
+# The benchmark checks the tuner's results with code of its own.
+add_executable(test-bench bench/remeasure_test.cpp ../bench/tune/remeasure.cpp)
+target_include_directories(test-bench PRIVATE ../bench)
+target_link_libraries(test-bench PRIVATE pgwhet_sql pgwhet_test_support)
+add_test(NAME bench COMMAND test-bench --gtest_brief=1)
+add_dependencies(tests test-bench)

@@ -7,8 +7,10 @@
 #include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <map>
 
 #include "db/error.hpp"
+#include "sql/parse/lexer.hpp"
 #include "support/median.hpp"
 
 namespace pgwhet::bench {
@@ -80,7 +82,75 @@ bool nearly_equal(const std::optional<std::string>& a, const std::optional<std::
   return type == kNumeric && without_trailing_zeros(*a) == without_trailing_zeros(*b);
 }
 
+// A statement's outermost ORDER BY.
+struct SortClause {
+  bool present = false;
+  bool has_offset = false;
+  std::size_t end = 0;  // Just past its last key.
+};
+
+SortClause sort_clause_of(std::string_view text) {
+  SortClause clause;
+  bool ended = false;
+  int depth = 0;
+  for (sql::Token token = sql::significant_token_at(text, 0); token.kind != sql::Token::Kind::End;) {
+    depth += static_cast<int>(token.text == "(") - static_cast<int>(token.text == ")");
+    const auto is = [&](std::string_view word) { return depth == 0 && sql::is_word(token, word); };
+    const std::size_t end = static_cast<std::size_t>(token.text.data() - text.data()) + token.text.size();
+    clause.present = clause.present || is("order");
+    clause.has_offset = clause.has_offset || is("offset");
+    ended = ended || (clause.present && (is("limit") || is("offset") || is("fetch")));
+    clause.end = ended ? clause.end : end;
+    token = sql::significant_token_at(text, end);
+  }
+  return clause;
+}
+
+// For each row, whether both tables have the same bag of rows up to it.
+std::vector<bool> prefixes_agree(const Table& a, const Table& b) {
+  std::map<Table::value_type, int> surplus;
+  const auto count = [&](const Table::value_type& row, int change) {
+    if ((surplus[row] += change) == 0) {
+      surplus.erase(row);
+    }
+  };
+  std::vector<bool> agree;
+  for (std::size_t row = 0; row < a.size(); ++row) {
+    count(a[row], 1);
+    count(b.at(row), -1);
+    agree.push_back(surplus.empty());
+  }
+  return agree;
+}
+
 }  // namespace
+
+// With ties broken upwards and then downwards, the results agree just where a run of ties ends. Any allowed order
+// has the same rows up to each of those places.
+std::string judge_order(db::Connection& connection, const Version& reference, const db::Parameters& parameters,
+                        const db::Rows& rows) {
+  const SortClause clause = sort_clause_of(reference.sql);
+  if (!clause.present) {
+    return "order";
+  }
+  std::vector<Table> extremes;
+  for (const char* direction : {"ASC", "DESC"}) {
+    std::string keys;
+    for (int column = 1; column <= rows.width(); ++column) {
+      keys += fmt::format(", {} {}", column, direction);
+    }
+    const Version version{std::string(reference.sql).insert(clause.end, keys), reference.settings};
+    // An OFFSET may cut into a run of ties, and then the two never agree.
+    const auto result = clause.has_offset ? std::nullopt : run_once(connection, version, parameters).rows;
+    if (!result || result->size() != rows.size()) {
+      return "not compared";
+    }
+    extremes.push_back(cells_of(*result));
+  }
+  const std::vector<bool> ends_ties = prefixes_agree(extremes[0], extremes[1]);
+  const std::vector<bool> follows = prefixes_agree(extremes[0], cells_of(rows));
+  return std::ranges::equal(ends_ties, follows, std::less_equal<>()) ? "order" : "different";
+}
 
 std::vector<Measurement> remeasure(db::Connection& connection, const std::vector<Version>& versions,
                                    const db::Parameters& parameters) {

@@ -31,4 +31,9 @@ std::vector<Measurement> remeasure(db::Connection& connection, const std::vector
 // or "different".
 std::string compare_rows(const db::Rows& a, const db::Rows& b);
 
+// For `rows` that are the reference's in another order: "order" if its ORDER BY allows that, "different" if not, or
+// "not compared". Throws ServerError.
+std::string judge_order(db::Connection& connection, const Version& reference, const db::Parameters& parameters,
+                        const db::Rows& rows);
+
 }  // namespace pgwhet::bench

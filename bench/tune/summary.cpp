@@ -37,7 +37,7 @@ std::string remark(const Json& trial) {
                          ? "The original did not finish, so rows were compared with those of a known fix. "
                          : "";
   if (rows == "order") {
-    text += "The same bag of rows in another order, which only ties or a missing ORDER BY allow. ";
+    text += "The same bag of rows in another order, which the original allows. ";
   } else if (rows == "rounding") {
     text += "The rows differ only in the last digits of floats, or in trailing zeros. ";
   }

@@ -69,10 +69,15 @@ void check(Json& result, const Suite& suite, const Query& query, db::Connection&
   }
   std::optional<db::Rows> expected = std::move(measured[0].rows);
   result["rows_against"] = expected ? "original" : "known fix";
+  Version reference = versions[0];
   if (!expected && query.known_fix) {
-    expected = std::move(remeasure(connection, {read_known_fix(*query.known_fix)}, parameters)[0].rows);
+    reference = read_known_fix(*query.known_fix);
+    expected = std::move(remeasure(connection, {reference}, parameters)[0].rows);
   }
   result["rows"] = expected && after.rows ? compare_rows(*expected, *after.rows) : "not compared";
+  if (result["rows"] == "order") {
+    result["rows"] = judge_order(connection, reference, parameters, *after.rows);
+  }
 }
 
 }  // namespace
