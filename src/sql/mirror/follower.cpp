@@ -24,15 +24,19 @@ Follower::Follower(db::Session& target, Replica& replica) : target_(&target), re
     replica.ensure_schema(schema);
     search_path_sql_ += (search_path_sql_.empty() ? "" : ", ") + db::quote_identifier(schema);
   }
-  for (const auto& [name, value] : target.server().parser_settings) {
+  replica.view_search_path = search_path_sql_;
+  set_up_connection();
+}
+
+void Follower::set_up_connection() {
+  for (const auto& [name, value] : target_->server().parser_settings) {
     try {
-      set(replica.connection(), name, value);
+      set(replica_->connection(), name, value);
     } catch (const db::ServerError&) {
       // A time zone or locale that we lack changes the values of literals at most, and the mirror runs none of them.
       continue;
     }
   }
-  replica.view_search_path = search_path_sql_;
   use_search_path(search_path_sql_);
 }
 
@@ -58,14 +62,20 @@ bool Follower::follow(const Names& names) {
     return false;
   }
   Closure closure = read(names);
+  // With the closure half copied, none of its objects can be trusted.
+  const auto spoil = [&](const std::exception& error) {
+    for (const Object& object : closure.objects) {
+      failures_.try_emplace(object, error.what());
+    }
+  };
   use_search_path("pg_catalog");
   try {
     failures_.merge(copy_closure(*replica_, closure));
   } catch (const db::ServerError& error) {
-    // With the closure half copied, none of its objects can be trusted.
-    for (const Object& object : closure.objects) {
-      failures_.try_emplace(object, error.what());
-    }
+    spoil(error);
+  } catch (const db::ConnectionError& error) {
+    spoil(error);
+    throw;
   }
   use_search_path(search_path_sql_);
   for (const auto& [name, oids] : closure.names) {

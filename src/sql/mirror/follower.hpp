@@ -16,8 +16,10 @@ namespace pgwhet::sql {
 // Makes names mean in a mirror's database what they mean on the target, as they come up.
 class Follower {
  public:
-  // Gives the connection the target's search path and parser settings.
   Follower(db::Session& target, Replica& replica);
+
+  // Gives a new connection the target's search path and parser settings.
+  void set_up_connection();
 
   // False if all of the names were known, and then the target was not asked. Throws StatementError.
   bool follow(const Names& names);

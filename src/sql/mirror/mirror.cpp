@@ -120,6 +120,26 @@ struct Mirror::State {
     }
   }
 
+  ServerTrees analyse(std::string_view statement) {
+    NodeTree raw = parse_select(statement);
+    const std::string text = without_database_names(statement, raw.root(), session().server().database);
+    if (text != statement) {
+      raw = parse_select(text);
+    }
+    NodeTree analysed = bind(text, raw.root());
+    return {.raw = std::move(raw), .analysed = std::move(analysed)};
+  }
+
+  // False if the connection that was lost is not the mirror's.
+  bool recover() {
+    if (!database.reconnect()) {
+      return false;
+    }
+    replica.set_up_connection();
+    follower().set_up_connection();
+    return true;
+  }
+
   // For all that have been copied since the last time.
   void read_tables() {
     db::Oids unread = replica.relations();
@@ -149,11 +169,11 @@ void Mirror::load_schema(std::string_view statement) {
   if (!state_->schema || state_->started_follower) {
     throw std::logic_error("a schema is loaded into a mirror with no target, before anything is analysed");
   }
-  const NodeTree raw = parse_statements(connection(), statement);
-  if (raw.root().size() == 0) {
-    return;
-  }
   try {
+    const NodeTree raw = parse_statements(connection(), statement);
+    if (raw.root().size() == 0) {
+      return;
+    }
     if (raw.root().size() > 1) {
       throw StatementError(Kind::Invalid, "it is more than one statement");
     }
@@ -161,6 +181,8 @@ void Mirror::load_schema(std::string_view statement) {
   } catch (const db::ServerError& error) {
     const bool is_beyond_us = error.sqlstate == "42501" || error.sqlstate == "0A000";
     throw statement_error(is_beyond_us ? Kind::Unsupported : Kind::Invalid, error, statement);
+  } catch (const db::ConnectionError& error) {
+    throw db::StartupError(std::string("the embedded server was lost while loading the schema: ") + error.what());
   }
 }
 
@@ -182,13 +204,17 @@ void Mirror::prepare(const std::vector<std::string_view>& statements) {
 }
 
 ServerTrees Mirror::analyse(std::string_view statement) {
-  NodeTree raw = state_->parse_select(statement);
-  const std::string text = without_database_names(statement, raw.root(), target().server().database);
-  if (text != statement) {
-    raw = state_->parse_select(text);
+  // The first crash may have been another statement's doing.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      return state_->analyse(statement);
+    } catch (const db::ConnectionError&) {
+      if (!state_->recover()) {
+        throw;
+      }
+    }
   }
-  NodeTree analysed = state_->bind(text, raw.root());
-  return {.raw = std::move(raw), .analysed = std::move(analysed)};
+  throw StatementError(Kind::Unsupported, "the embedded server crashed while reading it");
 }
 
 const db::Table& Mirror::table(db::Oid mirror_oid) {

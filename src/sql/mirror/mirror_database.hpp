@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "db/connection.hpp"
@@ -21,12 +20,17 @@ class MirrorDatabase {
   db::Connection& connection() { return connection_; }
   [[nodiscard]] db::ConnectionOptions options() const;
 
+  // If the connection was lost, waits for the server to recover and puts a new one in its place, with none of the
+  // old one's settings. False if it was not lost. Throws db::StartupError.
+  bool reconnect();
+
  private:
   class Server;
 
   std::shared_ptr<Server> server_;
   std::string name_;
   db::Connection connection_;
+  bool server_is_gone_ = false;
 };
 
 // Roles belong to the whole server, so another mirror may have made this one. It has no rights.

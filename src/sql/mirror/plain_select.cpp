@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "sql/statement_error.hpp"
 
@@ -49,6 +50,26 @@ void refuse_newer_syntax(Node node, int server_version) {
   }
 }
 
+// Each join lists all columns below it, so analysing a chain takes time and memory by the square of its length.
+void refuse_long_join_chain(Node node) {
+  constexpr std::size_t kMaxJoins = 500;
+  if (!node.is("JOINEXPR")) {
+    return;
+  }
+  std::vector<Node> joins{node};
+  for (std::size_t i = 0; i < joins.size(); ++i) {
+    for (const Node side : {joins[i]["larg"], joins[i]["rarg"]}) {
+      if (side.is("JOINEXPR")) {
+        joins.push_back(side);
+      }
+    }
+  }
+  if (joins.size() > kMaxJoins) {
+    throw StatementError(Kind::Invalid,
+                         fmt::format("it chains {} JOINs, past the limit of {}", joins.size(), kMaxJoins));
+  }
+}
+
 }  // namespace
 
 void require_plain_select(Node statements, int server_version) {
@@ -63,6 +84,7 @@ void require_plain_select(Node statements, int server_version) {
     throw StatementError(Kind::Unsafe, "it is not a SELECT");
   }
   statements.for_each_struct([&](Node node) { refuse_newer_syntax(node, server_version); });
+  statements.for_each_struct(refuse_long_join_chain);
 }
 
 }  // namespace pgwhet::sql

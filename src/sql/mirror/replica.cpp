@@ -13,10 +13,6 @@ namespace {
 // string, which PL/pgSQL cannot return; a `name` is laid out as one. Likewise textsend copies a text's bytes, and so
 // can make the pg_node_tree that has no input function.
 constexpr std::string_view kHelpers = R"(
-SET allow_system_table_mods = on;
-SET check_function_bodies = off;
-SET client_min_messages = error;
-SET search_path = pg_catalog;
 CREATE SCHEMA {0};
 CREATE TABLE {0}.modifiers (spelling name);
 CREATE FUNCTION {0}.modifier_in(cstring[]) RETURNS integer LANGUAGE plpgsql SET search_path = pg_catalog AS $$
@@ -41,7 +37,16 @@ std::optional<db::Oid> look_up(const std::map<Object, db::Oid>& links, db::Objec
 }  // namespace
 
 Replica::Replica(db::Connection& connection) : connection_(&connection) {
+  set_up_connection();
   connection.execute(fmt::format(kHelpers, kPrivateSchema, kStandInState));
+}
+
+void Replica::set_up_connection() {
+  connection_->execute(R"(
+    SET allow_system_table_mods = on;
+    SET check_function_bodies = off;
+    SET client_min_messages = error;
+    SET search_path = pg_catalog)");
 }
 
 void Replica::ensure_schema(const std::string& name) {

@@ -24,6 +24,9 @@ class Replica {
   db::Connection& connection() { return *connection_; }
   [[nodiscard]] db::Catalog catalog() const { return db::Catalog(*connection_); }
 
+  // Gives a new connection the settings that copying needs.
+  void set_up_connection();
+
   void ensure_schema(const std::string& name);
 
   void link(db::ObjectKind kind, db::Oid target, db::Oid mirror);

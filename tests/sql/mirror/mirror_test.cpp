@@ -1,5 +1,6 @@
 #include "sql/mirror/mirror.hpp"
 
+#include <csignal>
 #include <map>
 #include <set>
 
@@ -253,6 +254,15 @@ TEST(Mirror, ErrorsHaveTheirCauseAndPlace) {
   EXPECT_EQ(verdict(target, sum), "Invalid: the statement is nested too deeply");
 }
 
+TEST(Mirror, RefusesAChainOfJoinsPastTheLimit) {
+  Mirrored target("CREATE TABLE t (a int)");
+  std::string query = "SELECT FROM t";
+  for (int i = 0; i < 2000; ++i) {
+    query += " CROSS JOIN t t" + std::to_string(i);
+  }
+  EXPECT_EQ(verdict(target, query), "Invalid: it chains 2000 JOINs, past the limit of 500");
+}
+
 TEST(Mirror, CopiesOnlyWhatIsNamedAndAsksOnce) {
   Mirrored target(R"(
     CREATE TABLE t (a int, name text) PARTITION BY LIST (a);
@@ -263,6 +273,16 @@ TEST(Mirror, CopiesOnlyWhatIsNamedAndAsksOnce) {
       "WITH w AS (SELECT max(x.a) AS m, x.name FROM t x GROUP BY 2) SELECT w.m FROM w, u WHERE b > m");
   EXPECT_EQ(target.last_activity(), before);
   EXPECT_EQ(in_mirror(target, "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), "2");
+}
+
+TEST(Mirror, GoesOnAfterItsBackendIsKilled) {
+  Mirrored target(R"(
+    CREATE SCHEMA app; CREATE TABLE app.t (a int); CREATE TABLE app.u (b int); GRANT USAGE ON SCHEMA app TO PUBLIC)",
+                  {.settings = {{"search_path", "app"}, {"DateStyle", "ISO, DMY"}}});
+  EXPECT_EQ(verdict(target, "TABLE t"), "accepted");
+  ASSERT_EQ(kill(std::stoi(in_mirror(target, "SELECT pg_backend_pid()")), SIGKILL), 0);
+  EXPECT_EQ(verdict(target, "SELECT a, b, DATE '31/01/2024' FROM t, u"), "accepted");
+  EXPECT_EQ(test::verdict([&] { Mirror(target.session).analyse("TABLE t"); }), "accepted");
 }
 
 TEST(Mirror, ReleasedDatabasesDoNotPileUp) {

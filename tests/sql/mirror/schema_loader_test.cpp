@@ -1,3 +1,4 @@
+#include "db/error.hpp"
 #include "mirrored.hpp"
 
 namespace pgwhet::sql {
@@ -7,6 +8,11 @@ using testing::StartsWith;
 
 std::string load(Mirror& mirror, const char* statement) {
   return test::verdict([&] { mirror.load_schema(statement); });
+}
+
+TEST(SchemaMode, LosingOurOwnServerIsNotLosingTheTarget) {
+  Mirror mirror;
+  EXPECT_THROW(mirror.load_schema("SELECT pg_terminate_backend(pg_backend_pid())"), db::StartupError);
 }
 
 TEST(SchemaMode, TakesWhatPgDumpWrites) {
