@@ -1,15 +1,55 @@
 #include "sql/binder.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "db/error.hpp"
 #include "sql/bind/reader.hpp"
+#include "sql/comments.hpp"
 #include "sql/print/printer.hpp"
 #include "sql/statement_error.hpp"
 #include "sql/tree/compare.hpp"
 
 namespace pgwhet::sql {
+namespace {
+
+constexpr int kMaxChainedDepth = 2000;
+
+int depth_of(Node root) {
+  int deepest = 0;
+  std::vector<std::pair<Node, int>> pending{{root, 1}};
+  while (!pending.empty()) {
+    const auto [node, depth] = pending.back();
+    pending.pop_back();
+    deepest = std::max(deepest, depth);
+    for (const Node child : node) {
+      if (child.is_list() || !child.tag().empty()) {
+        pending.emplace_back(child, depth + (child.is_list() ? 0 : 1));
+      }
+    }
+  }
+  return deepest;
+}
+
+// CTEs and LATERAL items can each be defined by the one before, so following a column back may recurse through all of
+// them, however flat the text is.
+void check_chained_depth(Node query) {
+  int depth = 0;
+  query.for_each_struct([&](Node node) {
+    if (node.is("COMMONTABLEEXPR") || (node.is("RANGETBLENTRY") && node["lateral"].boolean())) {
+      depth += depth_of(node);
+      if (depth > kMaxChainedDepth) {
+        throw bind::NoTree(
+            fmt::format("CTEs and LATERAL items that together nest more than {} deep", kMaxChainedDepth));
+      }
+    }
+  });
+}
+
+}  // namespace
 
 Binder::Binder(Mirror& mirror) : mirror_(&mirror), safety_(mirror), symbols_(mirror.connection()) {}
 
@@ -21,6 +61,7 @@ Statement Binder::bind(std::string_view text) {
     statement.parameter_types.push_back(type.oid() == 0 ? nullptr : symbols_.type(type.oid()));
   }
   try {
+    check_chained_depth(analysed.at(0));
     const Spelling spelling(text, passed.trees.raw.root());
     bind::Context context{.mirror = *mirror_, .symbols = symbols_, .spelling = spelling};
     statement.tree = bind::BlockReader(context, analysed.at(0), nullptr).read();
@@ -56,6 +97,9 @@ Binder::Reprint Binder::reprint(const Statement& original, const std::vector<db:
   std::optional<Statement> printed = render(*original.tree);
   if (!printed) {
     return {.why_not = "it does not print back to the same statement"};
+  }
+  if (std::optional<Statement> commented = with_opening_comments(*this, original, *printed)) {
+    printed = std::move(commented);
   }
   db::Session& target = mirror_->target();
   try {

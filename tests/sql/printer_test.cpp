@@ -77,6 +77,19 @@ TEST(Binder, KeepsAStatementThatIsTooDeepForATree) {
   EXPECT_EQ(statement.why_no_tree, "it has parts nested more than 600 deep");
 }
 
+TEST(Binder, MakesNoTreeOfALongChainOfCtes) {
+  test::BoundDatabase target(kSchema);
+  const auto chain = [&](int links) {
+    std::string text = "WITH c0 AS (SELECT id FROM person)";
+    for (int i = 1; i <= links; ++i) {
+      text += ", c" + std::to_string(i) + " AS (SELECT id + 1 AS id FROM c" + std::to_string(i - 1) + ")";
+    }
+    return target.binder.bind(text + " TABLE c" + std::to_string(links));
+  };
+  EXPECT_TRUE(chain(200).tree);
+  EXPECT_EQ(chain(1000).why_no_tree, "it has CTEs and LATERAL items that together nest more than 2000 deep");
+}
+
 TEST(Binder, ReadsALongChainOfUnionsFlat) {
   test::BoundDatabase target(kSchema);
   std::string text = "SELECT 0";
