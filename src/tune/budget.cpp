@@ -15,6 +15,7 @@ constexpr double kUsualRuns = 10;  // What tuning takes, in runs of the original
 constexpr double kAmpleRuns = 16;
 constexpr Milliseconds kTimeForRounds{500};
 constexpr double kOverdraft = 1.5;
+constexpr double kClearlyMore = 1.25;
 
 Milliseconds need(const Demand& demand, Milliseconds timeout) {
   const Milliseconds usual = demand.time * kUsualRuns + kTimeForRounds;
@@ -42,6 +43,13 @@ Milliseconds tuning_allowance(Milliseconds left, const std::vector<Demand>& queu
   const Milliseconds enough = std::max(share * kOverdraft, first.time * kAmpleRuns + kTimeForRounds);
   const Milliseconds spare = left - (total - own) * kOverdraft;
   return std::max(spare, std::min(enough, left / 2));
+}
+
+std::optional<Milliseconds> second_allowance(Milliseconds left, Milliseconds first, std::size_t waiting) {
+  if (left < first * kClearlyMore) {
+    return std::nullopt;
+  }
+  return std::max(left / static_cast<double>(waiting), std::min(left, 2 * first));
 }
 
 }  // namespace pgwhet::tune

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "db/session.hpp"
 
-// How a run's time is shared between its queries. What one leaves unused goes to those after it.
+// How a run's time is shared between its queries. What one leaves unused goes to those after it, and at the
+// end back to those that were cut short.
 namespace pgwhet::tune {
 
 // What is known of a query after the survey, for all of its sets of parameters together.
@@ -19,5 +21,9 @@ db::Milliseconds survey_allowance(db::Milliseconds budget, db::Milliseconds spen
 
 // The time for tuning the first of `queue`, which has the costliest first.
 db::Milliseconds tuning_allowance(db::Milliseconds left, const std::vector<Demand>& queue, db::Milliseconds timeout);
+
+// The time for tuning a query again that `first` was too little for, with `waiting` such queries to go, this one
+// included. Nothing unless that is clearly more, since the query starts afresh.
+std::optional<db::Milliseconds> second_allowance(db::Milliseconds left, db::Milliseconds first, std::size_t waiting);
 
 }  // namespace pgwhet::tune

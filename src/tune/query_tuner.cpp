@@ -217,7 +217,7 @@ class QueryTuner {
       return "no verdict: " + *no_verdict_;
     }
     if (out_of_time_ || runner_->out_of_time() || race_.was_short_of_time()) {
-      return "its share of the budget ran out before a faster version was confirmed";
+      return kCutShort;
     }
     const int raced = finding_->candidates_raced;
     if (raced == 0) {

@@ -10,6 +10,9 @@
 
 namespace pgwhet::tune {
 
+// The reason of a finding that more time might change.
+constexpr const char* kCutShort = "its share of the budget ran out before a faster version was confirmed";
+
 // Searches for one query's best candidate and judges it, within the runner's time, and fills in the finding.
 // Throws StatementError if the original raises an error, and whatever else spoils the statement as a whole.
 void tune_query(Workshop& workshop, measure::Runner& runner, const measure::Candidate& original,

@@ -7,6 +7,7 @@
 
 #include "db/error.hpp"
 #include "tune/intake.hpp"
+#include "tune/planning_load.hpp"
 
 namespace pgwhet::tune {
 namespace {
@@ -44,7 +45,8 @@ Search::Search(Workshop& workshop, measure::Runner& runner, Race& race, const Ca
   Node& root = nodes_.emplace_back(Node{.candidate = original});
   signatures_.insert(plan_for(root));
   proposed_.emplace(original.statement->sql.text(), original.settings);
-  if (std::ranges::find(workshop.sources, Kind::Rewrites, &ActiveSource::kind) != workshop.sources.end()) {
+  if (!runner.out_of_time() &&
+      std::ranges::find(workshop.sources, Kind::Rewrites, &ActiveSource::kind) != workshop.sources.end()) {
     guarded([&] { start_rewrites(); }, "Only its plan was tuned");
   }
   expand(root, Kind::Rewrites);
@@ -157,6 +159,10 @@ void Search::admit(Candidate candidate, int rewrite_level, double order) {
     return;
   }
   if (text != nodes_.front().candidate.statement->sql.text()) {
+    if (overloads_planner(*candidate.statement, *nodes_.front().candidate.statement)) {
+      finding_->notes.push_back(name_of(candidate) + " was dropped: planning it could exhaust the server's memory.");
+      return;
+    }
     if (runner_->session().describe(candidate.statement->sql) != description_) {
       finding_->notes.push_back(name_of(candidate) + " was dropped: it changes the result's columns or types.");
       return;

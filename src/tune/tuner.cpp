@@ -29,6 +29,7 @@ struct Job {
   Finding* finding = nullptr;
   measure::Candidate original;
   measure::Baseline baseline;
+  std::optional<Milliseconds> too_little;  // The allowance that cut it short. Its finding stands unless it gets more.
   bool done = false;
 
   [[nodiscard]] Demand demand() const {
@@ -61,7 +62,11 @@ class Loop {
     } catch (const db::Interrupted&) {
       findings_.interrupted = true;
       for (Job* job : waiting()) {
-        set_aside(*job, {Status::Skipped, "interrupted before it was tuned"});
+        if (job->too_little) {
+          finish(*job);
+        } else {
+          set_aside(*job, {Status::Skipped, "interrupted before it was tuned"});
+        }
       }
     }
     findings_.elapsed_ms = stopwatch_.elapsed().count();
@@ -96,8 +101,25 @@ class Loop {
     std::vector<Demand> demands(queue.size());
     std::ranges::transform(queue, demands.begin(), &Job::demand);
     for (Job* job : queue) {
-      work_on(*job, [&] { tune_one(*job, workshop, demands); });
+      work_on(*job,
+              [&] { tune_one(*job, workshop, tuning_allowance(time_left(), demands, target_->options().timeout)); });
       demands.erase(demands.begin());
+    }
+    std::erase_if(queue, [](const Job* job) { return job->done; });
+    tune_again(queue, workshop);
+  }
+
+  // What the others have left of the budget goes to those that were cut short.
+  void tune_again(const std::vector<Job*>& queue, Workshop& workshop) {
+    std::size_t to_go = queue.size();
+    for (Job* job : queue) {
+      if (const auto allowance = second_allowance(time_left(), *job->too_little, to_go--)) {
+        job->finding->notes.clear();
+        work_on(*job, [&] { tune_one(*job, workshop, *allowance); });
+      }
+      if (!job->done) {
+        finish(*job);
+      }
     }
   }
 
@@ -121,12 +143,15 @@ class Loop {
     check_original(job.baseline);
   }
 
-  void tune_one(Job& job, Workshop& workshop, const std::vector<Demand>& demands) {
-    measure::Runner runner(*target_, job.entry->parameter_sets,
-                           tuning_allowance(time_left(), demands, target_->options().timeout));
+  void tune_one(Job& job, Workshop& workshop, Milliseconds allowance) {
+    measure::Runner runner(*target_, job.entry->parameter_sets, allowance);
     workshop.report = [&](std::string_view activity) { report(job.entry->name, activity); };
     tune_query(workshop, runner, job.original, job.baseline, *job.finding);
-    job.done = true;
+    if (job.finding->reason == kCutShort) {
+      job.too_little = allowance;
+    } else {
+      job.done = true;
+    }
   }
 
   // Whatever goes wrong in here, but for an interrupt, spoils only this job.
@@ -149,7 +174,7 @@ class Loop {
     if (refusal) {
       set_aside(job, std::move(*refusal));
     } else if (job.done) {
-      announce(job);
+      finish(job);
     }
   }
 
@@ -157,11 +182,11 @@ class Loop {
     job.finding->status = refusal.status;
     job.finding->reason = std::move(refusal.reason);
     job.finding->original = refusal.status == Status::Failed ? std::nullopt : timing_of(job.baseline);
-    job.done = true;
-    announce(job);
+    finish(job);
   }
 
-  void announce(const Job& job) {
+  void finish(Job& job) {
+    job.done = true;
     ++finished_;
     if (observer_->on_finding) {
       observer_->on_finding(*job.finding);

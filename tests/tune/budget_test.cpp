@@ -29,6 +29,13 @@ TEST(Budget, WhenShortTheCostliestGetMostAndNoneGetsAll) {
   EXPECT_GT(left, 1s);
 }
 
+TEST(Budget, ASecondTryGetsClearlyMoreOrNothing) {
+  EXPECT_EQ(second_allowance(18s, 2s, 2), db::Milliseconds(9s));
+  EXPECT_EQ(second_allowance(18s, 5s, 9), db::Milliseconds(10s));
+  EXPECT_EQ(second_allowance(18s, 12s, 2), db::Milliseconds(18s));
+  EXPECT_FALSE(second_allowance(18s, 17s, 1));
+}
+
 TEST(Budget, ASurveyOfEndlessQueriesLeavesMostForTuning) {
   db::Milliseconds spent{};
   for (std::size_t waiting = 100; waiting > 0; --waiting) {

@@ -1,9 +1,11 @@
 #include "tune/tuner.hpp"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <memory>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 #include "../measure/bench.hpp"
@@ -214,6 +216,47 @@ TEST_F(Tuner, SaysWhenTheBudgetRanOut) {
   Options options = offering({{"NoBetter", "SELECT nap(900000)"}});
   options.budget = 2s;
   EXPECT_THAT(tune_one("SELECT nap(100000)", options).reason, HasSubstr("budget ran out"));
+}
+
+TEST_F(Tuner, GivesUnusedTimeToAQueryThatWasCutShort) {
+  // Time is set aside for the cheap ones, which leaves the costly one about two seconds at first.
+  std::vector<workload::Entry> workload(40, entry("SELECT 1"));
+  workload.push_back(entry("SELECT nap(40)"));
+  Options options = offering({{"Direct", "SELECT true AS nap"}});
+  options.budget = 30s;
+  bool stalled = false;
+  const auto stall_once = [&](const Progress& progress) {
+    if (progress.query == workload.back().name && progress.activity == "comparing rows" &&
+        !std::exchange(stalled, true)) {
+      std::this_thread::sleep_for(3s);
+    }
+  };
+  std::size_t announced = 0;
+  const Findings findings =
+      tune_all(workload, options, {.on_progress = stall_once, .on_finding = [&](const Finding&) { ++announced; }});
+  EXPECT_EQ(findings.queries.back().status, Status::Improved) << findings.queries.back().reason;
+  EXPECT_EQ(announced, workload.size());
+}
+
+TEST_F(Tuner, ARewriteKeepsTheOpeningComments) {
+  const std::string comments = "/*+ SeqScan(item) */\n/* app: shop */\n";
+  const Finding finding = tune_one(comments + "select nap(100)", offering({{"Direct", "SELECT true AS nap"}}));
+  EXPECT_EQ(finding.printed_sql, comments + "SELECT nap(100)");
+  EXPECT_EQ(finding.tuned.value_or(Proposal{}).sql, comments + "SELECT true AS nap");
+}
+
+TEST_F(Tuner, NeverPlansARewriteThatMultipliesItsRelations) {
+  const auto chain = [](int links, const char* materialization) {
+    std::string sql = "WITH c0 AS (SELECT id FROM item)";
+    for (int i = 1; i <= links; ++i) {
+      sql += fmt::format(", c{0} AS {2} (SELECT min(a.id) AS id FROM c{1} a, c{1} b)", i, i - 1, materialization);
+    }
+    return sql + fmt::format(" SELECT id FROM c{} WHERE nap(5)", links);
+  };
+  const Finding finding = tune_one(
+      chain(10, ""), offering({{"Many", chain(10, "NOT MATERIALIZED")}, {"Few", chain(3, "NOT MATERIALIZED")}}));
+  EXPECT_THAT(finding.notes, Contains(StartsWith("Many was dropped: planning it")));
+  EXPECT_EQ(finding.candidates_raced, 1);
 }
 
 TEST_F(Tuner, ALockIsNoVerdictAndTheRunGoesOn) {
