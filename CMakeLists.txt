@@ -23,6 +23,7 @@ find_package(PostgreSQL 18 REQUIRED)
 find_package(Threads REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_library(Z3_LIBRARY z3 REQUIRED)
 
 add_library(pgwhet_warnings INTERFACE)
 # Designated initialisers leave members at their defaults on purpose.
@@ -41,9 +42,10 @@ pgwhet_layer(db PRIVATE PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json Thre
 pgwhet_layer(sql PUBLIC pgwhet_db)
 pgwhet_layer(measure PUBLIC pgwhet_sql PRIVATE ${XXHASH_LIBRARY})
 pgwhet_layer(workload PUBLIC pgwhet_sql PRIVATE ${ICONV_LIBRARY})
+pgwhet_layer(verify PUBLIC pgwhet_measure PRIVATE ${Z3_LIBRARY})
 pgwhet_layer(rewrite PUBLIC pgwhet_measure)
 pgwhet_layer(plan PUBLIC pgwhet_measure)
-pgwhet_layer(tune PUBLIC pgwhet_measure pgwhet_workload PRIVATE pgwhet_rewrite pgwhet_plan)
+pgwhet_layer(tune PUBLIC pgwhet_measure pgwhet_workload PRIVATE pgwhet_rewrite pgwhet_plan pgwhet_verify)
 pgwhet_layer(report PUBLIC pgwhet_tune PRIVATE nlohmann_json::nlohmann_json)
 pgwhet_layer(cli PUBLIC pgwhet_report PRIVATE CLI11::CLI11)
 

@@ -16,6 +16,7 @@ dependencies:
   - cli11 >=2.5
   - fmt >=11
   - libiconv >=1.17
+  - libz3 >=4.13
   - xxhash >=0.8
   - gtest >=1.15
   - gmock >=1.15

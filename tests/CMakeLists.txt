@@ -10,7 +10,7 @@ add_dependencies(pgwhet_test_support pgwhet_extension)
 add_custom_target(tests)
 
 # One program for each folder of src, named test-FOLDER.
-foreach(folder db sql measure workload rewrite plan tune report cli)
+foreach(folder db sql measure workload verify rewrite plan tune report cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()

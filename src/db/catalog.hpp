@@ -193,4 +193,7 @@ class Catalog {
 // Relations that no longer exist are left out.
 std::map<Oid, Table> read_tables(Session& session, const Oids& relations);
 
+// Waits for the locks of the table, or of the view's tables.
+TableSql read_table_sql(Session& session, Oid relation);
+
 }  // namespace pgwhet::db

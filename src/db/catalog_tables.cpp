@@ -94,6 +94,14 @@ WHERE c.conrelid = ANY ($1::oid[]) AND c.contype = 'f' AND c.convalidated AND NO
        SELECT bool_and(tgenabled IN ('O', 'A')) FROM pg_trigger WHERE tgconstraint = ANY (ARRAY(TABLE family)))
 ORDER BY c.conname)";
 
+// A partitioned table is left out, since a partition may be a foreign table, where nothing is enforced.
+constexpr const char* kTableSql = R"(
+SELECT ARRAY(SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint k
+             WHERE conrelid = c.oid AND contype = 'c' AND convalidated AND c.relkind = 'r'
+               AND to_jsonb(k) ->> 'conenforced' IS DISTINCT FROM 'false' ORDER BY conname),
+  CASE WHEN c.relkind = 'v' THEN rtrim(pg_get_viewdef(c.oid), ';') ELSE '' END
+FROM pg_class c WHERE c.oid = $1::oid)";
+
 Table::Kind table_kind(std::string_view relkind) {
   static const std::map<std::string_view, Table::Kind> kKinds = {{"p", Table::Kind::Partitioned},
                                                                  {"v", Table::Kind::View},
@@ -184,6 +192,11 @@ std::map<Oid, Table> read_tables(Session& session, const Oids& relations) {
     }
   }
   return tables;
+}
+
+TableSql read_table_sql(Session& session, Oid relation) {
+  const Rows rows = session.read_catalog(kTableSql, {std::to_string(relation)});
+  return rows.empty() ? TableSql() : TableSql{.checks = rows.array(0, 0), .view_query = rows.string(0, 1)};
 }
 
 }  // namespace pgwhet::db

@@ -54,4 +54,10 @@ struct Table {
   std::vector<Index> indexes;  // Valid ones.
 };
 
+// The SQL in a table's definition, with all that is not built in named by its schema.
+struct TableSql {
+  std::vector<std::string> checks;  // The conditions that are validated and enforced for the table's own rows.
+  std::string view_query;
+};
+
 }  // namespace pgwhet::db

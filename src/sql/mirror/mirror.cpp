@@ -157,6 +157,7 @@ struct Mirror::State {
   std::optional<SchemaLoader> schema;
   std::optional<Follower> started_follower;
   std::map<db::Oid, db::Table> tables;  // By the target's OIDs.
+  std::map<const db::Table*, db::TableSql> table_sql;
 };
 
 Mirror::Mirror(db::Session& target) : state_(std::make_unique<State>(&target)) { state_->follower(); }
@@ -227,6 +228,14 @@ const db::Table& Mirror::table(db::Oid mirror_oid) {
     throw StatementError(Kind::Invalid, "one of its tables no longer exists");
   }
   return found->second;
+}
+
+const db::TableSql& Mirror::sql_of(const db::Table& table) {
+  if (const auto known = state_->table_sql.find(&table); known != state_->table_sql.end()) {
+    return known->second;
+  }
+  const auto entry = std::ranges::find(state_->tables, &table, [](const auto& each) { return &each.second; });
+  return state_->table_sql[&table] = db::read_table_sql(target(), entry->first);
 }
 
 std::optional<db::Oid> Mirror::target_oid(db::ObjectKind kind, db::Oid mirror_oid) const {

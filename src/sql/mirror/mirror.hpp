@@ -47,6 +47,9 @@ class Mirror {
   // What the target says of a table or view in an analysed tree. It lives as long as the mirror.
   const db::Table& table(db::Oid mirror_oid);
 
+  // Of a table that table() gave. It is read when first asked for, since that may wait for a lock.
+  const db::TableSql& sql_of(const db::Table& table);
+
   // The target's OID for a relation, type, function or operator in an analysed tree; nothing if it has none.
   [[nodiscard]] std::optional<db::Oid> target_oid(db::ObjectKind kind, db::Oid mirror_oid) const;
 

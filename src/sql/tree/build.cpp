@@ -39,6 +39,16 @@ const Call* call_of(const Expr& expr) {
   return expr.is<WindowCall>() ? &expr.as<WindowCall>()->call : expr.as<Call>();
 }
 
+const Function* function_of(const Expr& node) {
+  if (const Call* call = call_of(node)) {
+    return call->function;
+  }
+  if (const auto* operation = node.as<Operation>()) {
+    return operation->op->function;
+  }
+  return node.is<Cast>() ? node.as<Cast>()->function : nullptr;
+}
+
 std::optional<int> find_output(const Query& block, const Expr& expr) {
   const auto found = std::ranges::find_if(block.outputs, [&](const Output& output) { return same(output.expr, expr); });
   return found == block.outputs.end() ? std::nullopt : std::optional(static_cast<int>(found - block.outputs.begin()));

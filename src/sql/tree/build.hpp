@@ -17,6 +17,9 @@ const Expr& without_implicit_casts(const Expr& expr);
 // What a function, aggregate or window function calls; null for anything else.
 const Call* call_of(const Expr& expr);
 
+// The function behind a call, an operator or a cast; null for anything else.
+const Function* function_of(const Expr& node);
+
 // The position of the output that is the same as `expr`.
 std::optional<int> find_output(const Query& block, const Expr& expr);
 

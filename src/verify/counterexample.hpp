@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "sql/binder.hpp"
+
+namespace pgwhet::verify {
+
+struct SearchOptions {
+  bool values_only = false;  // Ignores column names, types and errors, and the difference between 1.0 and 1.00.
+  bool may_remove_errors = false;  // As for a rewrite: it is no difference if only the original fails.
+  std::chrono::milliseconds time_limit{2000};
+  int most_databases = 200;
+  std::uint64_t seed = 1;
+};
+
+// A database that meets the enforced constraints, on which the candidate gives what the original does not allow.
+struct Witness {
+  enum class Difference : std::uint8_t { Columns, Rows, Order, Error };
+
+  Difference difference = Difference::Rows;
+  std::string sql;  // For psql, on an empty copy of the schema. It shows both results and leaves nothing behind.
+  std::string original_result;  // As text for a person: the rows, or the error.
+  std::string candidate_result;
+};
+
+struct SearchOutcome {
+  std::optional<Witness> witness;
+  int databases = 0;
+  int databases_with_rows = 0;  // Agreement on empty results is no evidence.
+  std::string why_not_run;      // If not empty, the statements cannot run on the mirror, as with a stand-in.
+};
+
+// Runs both statements on generated databases, on our embedded server alone. Throws only db::Interrupted and
+// db::ConnectionError.
+SearchOutcome find_counterexample(sql::Binder& binder, const sql::Statement& original, const sql::Statement& candidate,
+                                  const SearchOptions& options = {});
+
+}  // namespace pgwhet::verify
