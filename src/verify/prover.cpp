@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "db/error.hpp"
+#include "sql/facts/expressions.hpp"
+#include "sql/facts/facts.hpp"
 #include "sql/tree/build.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
@@ -37,7 +39,8 @@ bool sorts_alike(const SortKey& a, const SortKey& b) {
 
 bool cuts_alike(const Query& a, const Query& b) {
   const auto alike = [](const std::optional<Expr>& x, const std::optional<Expr>& y) {
-    return x && y ? same(without_implicit_casts(*x), without_implicit_casts(*y)) : !x && !y;
+    // A subquery may read a CTE, whose id means nothing across statements.
+    return x && y ? !contains(*x, [](const Expr& part) { return part.is<Subquery>(); }) && same(without_implicit_casts(*x), without_implicit_casts(*y)) : !x && !y;
   };
   return alike(a.limit, b.limit) && alike(a.offset, b.offset) && a.with_ties == b.with_ties &&
          (!a.with_ties || a.order_by.size() == b.order_by.size());
@@ -67,6 +70,38 @@ bool calls_volatile_function(const Query& query) {
     found = found || (function != nullptr && function->volatility == Volatility::Volatile);
   });
   return found;
+}
+
+// Trees compare constants by the value that they had when bound, which for some is not enough.
+Query with_literals_as_values(Query query) {
+  for_each_expr(query, [](Expr& expr) {
+    if (auto* constant = expr.as<Constant>(); constant != nullptr && constant->value && depends_on_the_session(expr)) {
+      constant->value = constant->literal;
+    }
+  });
+  return query;
+}
+
+// SQL promises no order for a subquery's rows. But the server keeps it, and people build on that, as in
+// `SELECT array_agg(x) FROM (SELECT x FROM t ORDER BY x) s`. Our bags have no order, so we must not judge those.
+bool may_rely_on_inner_order(const Query& statement) {
+  const std::vector<const Query*> blocks = all_blocks(statement);
+  const auto takes_rows_as_they_come = [](const Query* block) {
+    bool found = (block->limit || block->offset || !block->distinct_on.empty()) && block->order_by.empty();
+    for_each_clause(*block, [&](const Expr& clause) {
+      found = found || contains(clause, [&](const Expr& part) {
+        if (const auto* call = part.as<WindowCall>()) {
+          const Window& window = block->windows.at(call->window);
+          return window.order_by.empty() && (window.frame || depends_on_row_order(part));
+        }
+        return part.is<Aggregate>() && part.as<Aggregate>()->order_by.empty() && depends_on_row_order(part);
+      });
+    });
+    return found;
+  };
+  return std::ranges::any_of(blocks, takes_rows_as_they_come) &&
+         std::ranges::any_of(blocks, [&](const Query* block) { const auto may_be_sorted = [](const Relation* each) { return is_view(*each); };
+           return (block != &statement && !block->order_by.empty()) || std::ranges::any_of(relations_of(*block), may_be_sorted); });
 }
 
 class Attempt {
@@ -119,14 +154,18 @@ class Attempt {
   const ProofOptions* options_;
 };
 
-}  // namespace
-
-ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options) {
+ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options) {
   if (original.outputs.size() != candidate.outputs.size() || (!options.values_only && !same_heading(original, candidate))) {
     return {.why_not = "their columns differ"};
   }
   if (calls_volatile_function(original) || calls_volatile_function(candidate)) {
     return {.why_not = "a function is volatile"};
+  }
+  if (same(original, candidate)) {
+    return {.proved = true};
+  }
+  if (may_rely_on_inner_order(original)) {
+    return {.why_not = "the original may rely on the order of a subquery's rows"};
   }
 
   const Deadline deadline = std::chrono::steady_clock::now() + options.time_limit;
@@ -154,6 +193,12 @@ ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query&
     }
   }
   return {.why_not = why_not.empty() ? "no proof was found" : why_not};
+}
+
+}  // namespace
+
+ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options) {
+  return prove(binder, with_literals_as_values(original), with_literals_as_values(candidate), options);
 }
 
 }  // namespace pgwhet::verify

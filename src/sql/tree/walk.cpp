@@ -205,6 +205,8 @@ bool contains(const Expr& expr, const std::function<bool(const Expr&)>& matches)
 void for_each_clause(const Query& block, const std::function<void(const Expr&)>& visit) { clauses(block, visit); }
 void for_each_clause(Query& block, const std::function<void(Expr&)>& visit) { clauses(block, visit); }
 
+void for_each_clause(const FromItem& item, const std::function<void(const Expr&)>& visit) { from_clauses(item, visit); }
+
 std::vector<const Relation*> relations_of(const Query& block) { return relations(block); }
 std::vector<Relation*> relations_of(Query& block) { return relations(block); }
 

@@ -19,6 +19,7 @@ bool contains(const Expr& expr, const std::function<bool(const Expr&)>& matches)
 // The top expression of each of one block's clauses, those in its FROM list included.
 void for_each_clause(const Query& block, const std::function<void(const Expr&)>& visit);
 void for_each_clause(Query& block, const std::function<void(Expr&)>& visit);
+void for_each_clause(const FromItem& item, const std::function<void(const Expr&)>& visit);
 
 // One block's relations, from left to right through its joins.
 std::vector<const Relation*> relations_of(const Query& block);

@@ -72,6 +72,7 @@ class Algebra {
   Term has_rows(const Bag& bag);
   Term total(const Bag& bag);
   Term extreme(Op which, const Bag& bag);  // NULL if it has no rows. No value in it may be NULL.
+  Term fold(Op op, const Bag& bag);        // A total, or an extreme that is arbitrary if there are no rows.
   Term collect(Bag bag);
 
   // elimination.cpp. Removes the variables that the conditions determine. False if they plainly cannot hold.
@@ -97,7 +98,6 @@ class Algebra {
   Term connect(Op connective, const Terms& formulas);
   Term factor_common_conjuncts(const Terms& alternatives);
   Term close(Op op, Open body);
-  Term fold(Op op, const Bag& bag);
   void add_flattened(Op op, Open summand, Bag& flat);
   bool split_product(const Open& summand, Bag& flat);
   void merge_existentials(Open& body);

@@ -139,10 +139,12 @@ Bag Translator::matching(const Bag& bag, const std::vector<Value>& values, Term 
   return matches;
 }
 
-// Which of several equal values stands for them is left open, so any one rule will do for both statements.
+// Which of several equal values stands for them is left open, unless they all have one form.
 Value Translator::representative(const Bag& forms, Term number) {
-  const Term form = algebra_->extreme(Op::Greatest, forms);
-  return {.number = number, .form = form->op == Op::Choose ? form->args[1] : algebra_->add({form})};
+  const Term least = algebra_->fold(Op::Least, forms);
+  const Term greatest = algebra_->fold(Op::Greatest, forms);
+  const Term chosen = algebra_->apply("chosen form", {number, least, greatest}, true, false);
+  return {.number = number, .form = algebra_->choose(algebra_->same(least, greatest), greatest, chosen)};
 }
 
 // For all values, the row of those values if the bag has it.

@@ -17,18 +17,6 @@ namespace {
 
 bool is_decimal(std::string_view text) { return text.find_first_not_of("-.0123456789") == std::string_view::npos; }
 
-bool depends_on_the_session(const Expr& expr) {
-  const Type& type = *expr.type->base;
-  const std::string& literal = expr.as<Constant>()->literal;
-  if (type.oid == type_oid::kDate || type.oid == type_oid::kTimestamp || (type.is_builtin() && type.name == "time")) {
-    // These are what 'now', 'today', 'tomorrow' and 'yesterday' have, and no month's name.
-    return literal.find_first_of("wWdD\\&") != std::string::npos;
-  }
-  const bool may_hold_times = type.category == 'D' || type.category == 'R' || type.category == 'C' ||
-                              (type.element != nullptr && type.element->category != 'N' && type.element->category != 'S');
-  return may_hold_times && !literal.empty();
-}
-
 // Days, or microseconds, since 1970 for "2024-02-29" or "2024-02-29 13:30:00".
 std::optional<std::int64_t> instant(std::string_view text, bool is_date) {
   constexpr std::string_view kShape = "0000-00-00 00:00:00";
@@ -59,6 +47,18 @@ bool is_cheap_and_portable(const Expr& node) {
 }
 
 }  // namespace
+
+bool depends_on_the_session(const Expr& expr) {
+  const Type& type = *expr.type->base;
+  const std::string& literal = expr.as<Constant>()->literal;
+  if (type.oid == type_oid::kDate || type.oid == type_oid::kTimestamp || (type.is_builtin() && type.name == "time")) {
+    // These are what 'now', 'today', 'tomorrow' and 'yesterday' have, and no month's name.
+    return literal.find_first_of("wWdD\\&") != std::string::npos;
+  }
+  const bool may_hold_times = type.category == 'D' || type.category == 'R' || type.category == 'C' ||
+                              (type.element != nullptr && type.element->category != 'N' && type.element->category != 'S');
+  return may_hold_times && !literal.empty();
+}
 
 Value World::constant(const Expr& expr) {
   const Constant& constant = *expr.as<Constant>();

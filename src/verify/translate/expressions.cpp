@@ -158,7 +158,7 @@ Value Translator::scalar_subquery(const Expr& expr, const Row& row) {
     only.conditions.push_back(algebra_->not_null(only.columns.front()));
     algebra_->add_summand(present, std::move(only));
   }
-  return representative(column_of(present, 1), algebra_->extreme(Op::Greatest, column_of(present, 0)));
+  return {.number = algebra_->extreme(Op::Greatest, column_of(present, 0)), .form = algebra_->fold(Op::Greatest, column_of(present, 1))};
 }
 
 std::optional<Truth> Translator::predicate(const Expr& expr, const Row& row) {
@@ -240,7 +240,7 @@ Truth Translator::test(const Expr& expr, const Row& row) {
 std::optional<Truth> Translator::list_comparison(const Expr& expr, const Row& row) {
   const Operation& comparison = *expr.as<Operation>();
   const Expr* list = &expr.args.back();
-  if (list->is<Cast>() && list->type->element != nullptr && list->type->typmod < 0 && is_text_type(*list->type->element) &&
+  if (list->is<Cast>() && list->type->element != nullptr && list->type->element->base->typmod < 0 && is_text_type(*list->type->element) &&
       list->args.front().type->element != nullptr && is_text_type(*list->args.front().type->element)) {
     list = &list->args.front();
   }

@@ -58,22 +58,24 @@ class GroupReads {
       keys.push_back(&key.expr);
     }
     for (const Relation* relation : relations_of(query)) {
-      own_.insert(relation->id);
+      own_[relation->id] = relation;
     }
     std::set<const Expr*> below(keys.begin(), keys.end());
     for (const Expr& condition : query.where) {
       below.insert(&condition);
     }
-    Query from_alone;
-    from_alone.from = query.from;
-    std::size_t in_from = 0;
-    for_each_clause(std::as_const(from_alone), [&](const Expr& /*clause*/) { ++in_from; });
-    // The clauses of FROM come first.
-    for_each_clause(query, [&, seen = std::size_t{0}](const Expr& clause) mutable {
-      if (seen++ >= in_from && !below.contains(&clause)) {
+    for (const FromItem& item : query.from) {
+      for_each_clause(item, [&](const Expr& clause) { below.insert(&clause); });
+    }
+    for_each_clause(query, [&](const Expr& clause) {
+      if (!below.contains(&clause)) {
         read(clause);
       }
     });
+  }
+
+  [[nodiscard]] bool uses_own_rows(const Expr& expr) const {
+    return std::ranges::any_of(free_relations(expr), [this](RelationId id) { return own_.contains(id); });
   }
 
   std::vector<const Expr*> keys;  // After the written ones, the columns that a primary key among those determines.
@@ -87,9 +89,28 @@ class GroupReads {
   }
 
   void read_column(const Expr& expr) {
-    if (const auto* column = expr.as<ColumnRef>(); column != nullptr && own_.contains(column->id.relation)) {
-      add(keys, expr);
+    const auto* column = expr.as<ColumnRef>();
+    if (column == nullptr || !own_.contains(column->id.relation)) {
+      return;
     }
+    const std::size_t known = keys.size();
+    add(keys, expr);
+    if (keys.size() > known && !is_grouped_by_primary_key(*own_.at(column->id.relation))) {
+      throw GiveUp("a column is read above a grouping that does not determine it");
+    }
+  }
+
+  // The server takes a parent's primary key on trust, though its children can repeat it.
+  [[nodiscard]] bool is_grouped_by_primary_key(const Relation& relation) const {
+    const auto* scan = relation.as<TableScan>();
+    if (scan == nullptr || (scan->table->has_children && !scan->only) || !query_->grouping_sets.empty()) {
+      return false;
+    }
+    const auto is_key = [&](const std::string& name) {
+      const auto index = static_cast<int>(std::ranges::find(scan->column_names, name) - scan->column_names.begin());
+      return std::ranges::any_of(query_->group_by, [&](const GroupKey& key) { return same(key.expr, sql::column_of(relation, index)); });
+    };
+    return std::ranges::any_of(scan->table->keys, [&](const db::UniqueKey& key) { return key.primary && std::ranges::all_of(key.columns, is_key); });
   }
 
   void read(const Expr& expr) {
@@ -105,7 +126,7 @@ class GroupReads {
   }
 
   const Query* query_;
-  std::set<RelationId> own_;
+  std::map<RelationId, const Relation*> own_;
 };
 
 bool is_builtin(const Expr& call, std::string_view name) {
@@ -139,14 +160,14 @@ Rows Translator::group(const Query& query, const Rows& input, const Row* outer) 
     const auto is_other_key = [&](const Expr& part) {
       return &part != &key.expr && std::ranges::any_of(query.group_by, [&](const GroupKey& other) { return same(other.expr, part); });
     };
-    if (sets.size() > 1 && (free_relations(key.expr).empty() || contains(key.expr, is_other_key))) {
+    if (sets.size() > 1 && (!reads.uses_own_rows(key.expr) || contains(key.expr, is_other_key))) {
       throw GiveUp("a grouping set has a constant key, or one key inside another");
     }
   }
 
   Rows groups;
   for (std::set<int>& used : sets) {
-    for (std::size_t i = query.grouping_sets.empty() ? 0 : query.group_by.size(); i < reads.keys.size(); ++i) {
+    for (std::size_t i = 0; query.grouping_sets.empty() && i < reads.keys.size(); ++i) {
       used.insert(static_cast<int>(i));
     }
     groups.push_back(one_grouping(query, input, reads.keys, used, aggregates));
@@ -216,7 +237,7 @@ Value Translator::aggregate(const Expr& call, const std::string& choice, const R
     columns.push_back(&arg);
   }
   std::string name = choice;
-  for (const SortKey& key : details == nullptr || choice.empty() ? std::span<const SortKey>() : details->order_by) {
+  for (const SortKey& key : details == nullptr || (choice.empty() && !has_direct) ? std::span<const SortKey>() : details->order_by) {
     columns.push_back(&*key.expr);
     const Collation* collation = key.expr->collation;
     name += fmt::format(" {} {} {}", key.op->oid, key.nulls_first, collation == nullptr ? 0 : collation->oid);
@@ -284,7 +305,7 @@ Value Translator::fold(const Expr& call, const std::string& choice, const Bag& a
 // A numeric sum has the greatest scale of its terms.
 Value Translator::sum(const Bag& present) {
   return null_unless(*algebra_, algebra_->has_rows(present),
-                     representative(column_of(present, 1), algebra_->total(column_of(present, 0))));
+                     {.number = algebra_->total(column_of(present, 0)), .form = algebra_->fold(Op::Greatest, column_of(present, 1))});
 }
 
 Bag Translator::column_of(const Bag& bag, std::size_t column) {

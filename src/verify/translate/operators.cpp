@@ -46,7 +46,7 @@ bool is_immutable(const Expr& expr) {
 std::string signature_of(const Expr& call) {
   std::string signature = fmt::format("{} {} (", call.type->sql, call.input_collation == nullptr ? 0 : call.input_collation->oid);
   for (const Expr& arg : call.args) {
-    signature += fmt::format("{} {},", arg.type->oid, call.is<Opaque>() && arg.collation != nullptr ? arg.collation->oid : 0);
+    signature += fmt::format("{} {},", arg.type->oid, (call.is<Opaque>() || call.is<RowOf>()) && arg.collation != nullptr ? arg.collation->oid : 0);
   }
   return signature + ")";
 }

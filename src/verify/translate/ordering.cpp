@@ -153,11 +153,14 @@ void Translator::add_windows(const Query& query, Rows& rows) {
     });
   });
   const Rows input = rows;
+  std::map<int, std::string> ties;  // The calls on one window see one order.
   for (const Expr* each : calls) {
     const Window& definition = query.windows.at(each->as<WindowCall>()->window);
     const bool by_peers = is_ranking(*each, "rank") || is_ranking(*each, "dense_rank") ||
                           (is_plain_aggregate(*each) && is_plain(definition.frame) && !depends_on_row_order(*each));
-    const std::string choice = by_peers ? "" : choices_->next("tie");
+    std::string& tie = ties[each->as<WindowCall>()->window];
+    tie = tie.empty() && !by_peers ? choices_->next("tie") : tie;
+    const std::string choice = by_peers ? "" : tie;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       rows[i].computed.emplace_back(each, window(*each, definition, input, i, choice));
     }

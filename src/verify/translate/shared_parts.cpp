@@ -30,10 +30,10 @@ void SharedParts::add(const Query& statement, unsigned side) {
     return;
   }
   const Facts facts(statement);
-  std::map<RelationId, const Query*> ctes;
+  std::map<RelationId, const Cte*> ctes;
   for (const Query* block : blocks) {
     for (const Cte& cte : block->ctes) {
-      ctes[cte.id] = &*cte.query;
+      ctes[cte.id] = &cte;
     }
   }
 
@@ -54,9 +54,9 @@ void SharedParts::add(const Query& statement, unsigned side) {
         if (scan == nullptr || inner.contains(scan->cte)) {
           continue;
         }
-        const Query& source = *ctes.at(scan->cte);
+        const Query& source = *ctes.at(scan->cte)->query;
         const int number = &source == &block ? -1 : number_of(source);
-        if (number == 0 || (number > 0 && !parts_.at(&source).repeatable)) {
+        if (number == 0 || ctes.at(scan->cte)->search_and_cycle || (number > 0 && !parts_.at(&source).repeatable)) {
           return 0;
         }
         scan->cte = RelationId{kFirstStandInId + static_cast<std::uint32_t>(number + 1)};

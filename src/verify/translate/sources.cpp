@@ -160,10 +160,11 @@ Bag Translator::cte(const Relation& relation, const Row& row) {
   if (declared.search_and_cycle || (declared.recursive && (shared_ == nullptr || !shared_->name_of(*declared.query)))) {
     throw GiveUp("a recursive CTE differs between the queries");
   }
-  // Each scan of an inlined CTE makes the server's choices anew, but here they are made once.
-  if (declared.materialization == Cte::Materialization::Never) {
+  // The server makes its choices once for a materialised CTE, and anew at each scan of an inlined one. Here they are
+  // made once unless some CTE is correlated.
+  if (declared.materialization == Cte::Materialization::Never || has_correlated_cte_) {
     if (const Facts facts(*statement_); facts.scans_of(declared) > 1 && !facts.is_repeatable(*declared.query)) {
-      throw GiveUp("an inlined CTE can give each scan other rows");
+      throw GiveUp("the scans of a CTE may not agree");
     }
   }
   return subquery(*declared.query, row);

@@ -23,6 +23,9 @@ class Choices {
 
 bool is_immutable(const sql::Expr& expr);
 
+// Whether a constant's literal has another value on another day, or in another time zone.
+bool depends_on_the_session(const sql::Expr& expr);
+
 // The types and collations at a call, which decide what a polymorphic function does.
 std::string signature_of(const sql::Expr& call);
 
