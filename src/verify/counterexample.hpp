@@ -10,7 +10,7 @@
 namespace pgwhet::verify {
 
 struct SearchOptions {
-  bool values_only = false;  // Ignores column names, types and errors, and the difference between 1.0 and 1.00.
+  bool values_only = false;        // Ignores column names, types and errors, and the difference between 1.0 and 1.00.
   bool may_remove_errors = false;  // As for a rewrite: it is no difference if only the original fails.
   std::chrono::milliseconds time_limit{2000};
   int most_databases = 200;

@@ -40,7 +40,9 @@ bool sorts_alike(const SortKey& a, const SortKey& b) {
 bool cuts_alike(const Query& a, const Query& b) {
   const auto alike = [](const std::optional<Expr>& x, const std::optional<Expr>& y) {
     // A subquery may read a CTE, whose id means nothing across statements.
-    return x && y ? !contains(*x, [](const Expr& part) { return part.is<Subquery>(); }) && same(without_implicit_casts(*x), without_implicit_casts(*y)) : !x && !y;
+    return x && y ? !contains(*x, [](const Expr& part) { return part.is<Subquery>(); }) &&
+                        same(without_implicit_casts(*x), without_implicit_casts(*y))
+                  : !x && !y;
   };
   return alike(a.limit, b.limit) && alike(a.offset, b.offset) && a.with_ties == b.with_ties &&
          (!a.with_ties || a.order_by.size() == b.order_by.size());
@@ -90,18 +92,20 @@ bool may_rely_on_inner_order(const Query& statement) {
     bool found = (block->limit || block->offset || !block->distinct_on.empty()) && block->order_by.empty();
     for_each_clause(*block, [&](const Expr& clause) {
       found = found || contains(clause, [&](const Expr& part) {
-        if (const auto* call = part.as<WindowCall>()) {
-          const Window& window = block->windows.at(call->window);
-          return window.order_by.empty() && (window.frame || depends_on_row_order(part));
-        }
-        return part.is<Aggregate>() && part.as<Aggregate>()->order_by.empty() && depends_on_row_order(part);
-      });
+                if (const auto* call = part.as<WindowCall>()) {
+                  const Window& window = block->windows.at(call->window);
+                  return window.order_by.empty() && (window.frame || depends_on_row_order(part));
+                }
+                return part.is<Aggregate>() && part.as<Aggregate>()->order_by.empty() && depends_on_row_order(part);
+              });
     });
     return found;
   };
-  return std::ranges::any_of(blocks, takes_rows_as_they_come) &&
-         std::ranges::any_of(blocks, [&](const Query* block) { const auto may_be_sorted = [](const Relation* each) { return is_view(*each); };
-           return (block != &statement && !block->order_by.empty()) || std::ranges::any_of(relations_of(*block), may_be_sorted); });
+  return std::ranges::any_of(blocks, takes_rows_as_they_come) && std::ranges::any_of(blocks, [&](const Query* block) {
+           const auto may_be_sorted = [](const Relation* each) { return is_view(*each); };
+           return (block != &statement && !block->order_by.empty()) ||
+                  std::ranges::any_of(relations_of(*block), may_be_sorted);
+         });
 }
 
 class Attempt {
@@ -155,7 +159,8 @@ class Attempt {
 };
 
 ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options) {
-  if (original.outputs.size() != candidate.outputs.size() || (!options.values_only && !same_heading(original, candidate))) {
+  if (original.outputs.size() != candidate.outputs.size() ||
+      (!options.values_only && !same_heading(original, candidate))) {
     return {.why_not = "their columns differ"};
   }
   if (calls_volatile_function(original) || calls_volatile_function(candidate)) {
@@ -183,7 +188,8 @@ ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate
     // An attempt that leaves shared parts closed may be hopeless, so it must leave time for the next.
     const auto now = std::chrono::steady_clock::now();
     try {
-      if (Attempt(binder, options, parts == nullptr ? deadline : now + (deadline - now) / 2).run(original, candidate, order, parts)) {
+      if (Attempt(binder, options, parts == nullptr ? deadline : now + (deadline - now) / 2)
+              .run(original, candidate, order, parts)) {
         return {.proved = true};
       }
     } catch (const GiveUp& reason) {
@@ -197,7 +203,8 @@ ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate
 
 }  // namespace
 
-ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options) {
+ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query& candidate,
+                             const ProofOptions& options) {
   return prove(binder, with_literals_as_values(original), with_literals_as_values(candidate), options);
 }
 

@@ -30,8 +30,9 @@ TEST(Prover, ProvesWhatIsTheSameAndNothingElse) {
   test::BoundDatabase target(kSchema);
   test::check_cases("tests/verify/testdata/prover.cases", [&](const test::Case& each) {
     const std::size_t split = each.sql.find('\n');
-    const ProofOutcome outcome = prove(target.binder, each.sql.substr(0, split), each.sql.substr(split + 1),
-                                       {.values_only = each.directive == "values", .time_limit = std::chrono::minutes(1)});
+    const ProofOutcome outcome =
+        prove(target.binder, each.sql.substr(0, split), each.sql.substr(split + 1),
+              {.values_only = each.directive == "values", .time_limit = std::chrono::minutes(1)});
     EXPECT_EQ(outcome.proved, each.directive != "refused");
     return outcome.proved ? "proved" : outcome.why_not;
   });
@@ -49,7 +50,8 @@ TEST(Prover, LeavesASharedPartClosed) {
   test::BoundDatabase target(kSchema);
   // A select list that returns a set is beyond the prover, so this is proved only if it never looks inside.
   const auto query = [](std::string_view condition) {
-    return fmt::format("WITH p AS (SELECT generate_series(1, pages) AS n FROM book) SELECT n FROM p WHERE {}", condition);
+    return fmt::format("WITH p AS (SELECT generate_series(1, pages) AS n FROM book) SELECT n FROM p WHERE {}",
+                       condition);
   };
   EXPECT_TRUE(prove(target.binder, query("n > 1"), query("n >= 2"), {.time_limit = std::chrono::minutes(1)}).proved);
 }

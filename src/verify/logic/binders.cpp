@@ -46,10 +46,11 @@ Term Algebra::close(Op op, Open body) {
   std::ranges::stable_sort(body.variables, {}, origin_of);
   Terms bound;
   for (const Term each : body.variables) {
-    bound.push_back(make({.op = Op::Variable,
-                          .integer = each->integer,
-                          .nullable = true,
-                          .name = origin_of(each) + "\nbound " + std::to_string(depth) + " " + std::to_string(bound.size())}));
+    bound.push_back(
+        make({.op = Op::Variable,
+              .integer = each->integer,
+              .nullable = true,
+              .name = origin_of(each) + "\nbound " + std::to_string(depth) + " " + std::to_string(bound.size())}));
   }
   return make({.op = op, .args = rename(parts, body.variables, bound), .bound = bound});
 }
@@ -199,7 +200,8 @@ bool Algebra::split_product(const Open& summand, Bag& flat) {
     if (factor->op == Op::Choose && factor->binder_depth > 0) {
       const Term condition = factor->args[0];
       add_flattened(Op::Total, joined(summand, {.conditions = {condition}}, multiply(factor->args[1], other)), flat);
-      add_flattened(Op::Total, joined(summand, {.conditions = {negate(condition)}}, multiply(factor->args[2], other)), flat);
+      add_flattened(Op::Total, joined(summand, {.conditions = {negate(condition)}}, multiply(factor->args[2], other)),
+                    flat);
       return true;
     }
     if (factor->op != Op::Total || !(value->integer || is_count(factor))) {

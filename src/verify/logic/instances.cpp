@@ -14,8 +14,12 @@ constexpr int kMostSteps = 400;
 class Search {
  public:
   Search(Algebra& algebra, Smt& model, Term claim, const Ground& ground, std::set<Terms>& tried)
-      : algebra_(&algebra), model_(&model), variables_(claim->bound), conditions_(conjuncts_of(claim->args.front())),
-        ground_(&ground), tried_(&tried) {}
+      : algebra_(&algebra),
+        model_(&model),
+        variables_(claim->bound),
+        conditions_(conjuncts_of(claim->args.front())),
+        ground_(&ground),
+        tried_(&tried) {}
 
   std::vector<Terms> run() && {
     extend(Terms(variables_.size()));
@@ -107,7 +111,8 @@ class Search {
 
 }  // namespace
 
-std::vector<Terms> find_instances(Algebra& algebra, Smt& model, Term claim, const Ground& ground, std::set<Terms>& tried) {
+std::vector<Terms> find_instances(Algebra& algebra, Smt& model, Term claim, const Ground& ground,
+                                  std::set<Terms>& tried) {
   return Search(algebra, model, claim, ground, tried).run();
 }
 

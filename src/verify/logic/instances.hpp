@@ -16,6 +16,7 @@ struct Ground {
 
 // A few lists of values for the variables of an Exists, under which the current model may make its body true. None is
 // in `tried`, and each is added to it.
-std::vector<Terms> find_instances(Algebra& algebra, Smt& model, Term claim, const Ground& ground, std::set<Terms>& tried);
+std::vector<Terms> find_instances(Algebra& algebra, Smt& model, Term claim, const Ground& ground,
+                                  std::set<Terms>& tried);
 
 }  // namespace pgwhet::verify

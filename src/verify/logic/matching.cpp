@@ -41,7 +41,8 @@ Features names_in(const Terms& roots, bool (*wanted)(Term) = is_named) {
 }
 
 double overlap(const Features& a, const Features& b) {
-  const auto common = static_cast<double>(std::ranges::count_if(a, [&](const std::string& each) { return b.contains(each); }));
+  const auto common =
+      static_cast<double>(std::ranges::count_if(a, [&](const std::string& each) { return b.contains(each); }));
   return a.empty() && b.empty() ? 1 : common / (static_cast<double>(a.size() + b.size()) - common);
 }
 
@@ -59,7 +60,8 @@ Profile profile_of(Term summand, Term variable) {
   std::erase_if(conditions, [&](Term condition) { return !mentions(condition, variable); });
   profile.company = names_in(conditions);
   for (const Term condition : conditions) {
-    if (const auto place = std::ranges::find(condition->args, variable); condition->op == Op::Member && place != condition->args.end()) {
+    if (const auto place = std::ranges::find(condition->args, variable);
+        condition->op == Op::Member && place != condition->args.end()) {
       profile.tables.insert(condition->name + std::to_string(place - condition->args.begin()));
     }
   }
@@ -72,7 +74,8 @@ Profile profile_of(Term summand, Term variable) {
       const Term other = term->args[term->args.size() - 1 - i];
       const std::string side = term->op == Op::Less ? std::to_string(i) : "";
       if (is_named(term) || term->op == Op::Same || term->op == Op::Less) {
-        profile.uses.insert(term->name + side + (is_named(arg) ? arg->name : "") + (is_named(other) ? other->name : ""));
+        profile.uses.insert(term->name + side + (is_named(arg) ? arg->name : "") +
+                            (is_named(other) ? other->name : ""));
       }
     }
   });
@@ -102,10 +105,12 @@ class Aligner {
       std::vector<Option>& options = options_.emplace_back();
       for (std::size_t i = 0; i < ours.size(); ++i) {
         const double tables = overlap(ours[i].tables, theirs[j].tables);
-        if (a->bound[i]->integer == b->bound[j]->integer && (tables > 0 || ours[i].tables.empty() || theirs[j].tables.empty())) {
+        if (a->bound[i]->integer == b->bound[j]->integer &&
+            (tables > 0 || ours[i].tables.empty() || theirs[j].tables.empty())) {
           options.push_back({.position = i,
                              .score = tables + overlap(ours[i].uses, theirs[j].uses) +
-                                      overlap(ours[i].columns, theirs[j].columns) + overlap(ours[i].company, theirs[j].company)});
+                                      overlap(ours[i].columns, theirs[j].columns) +
+                                      overlap(ours[i].company, theirs[j].company)});
         }
       }
       std::ranges::stable_sort(options, std::greater(), &Option::score);

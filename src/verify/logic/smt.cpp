@@ -97,8 +97,9 @@ struct SmtContext::State {
       case Op::Choose: {
         const z3::expr condition = formula(term->args[0]);
         const auto [a, b] = numbers(term->args[1], term->args[2]);
-        return {term->nullable ? z3::ite(condition, value(term->args[1]).is_null, value(term->args[2]).is_null) : present,
-                z3::ite(condition, a, b)};
+        return {
+            term->nullable ? z3::ite(condition, value(term->args[1]).is_null, value(term->args[2]).is_null) : present,
+            z3::ite(condition, a, b)};
       }
       default:
         return unknown(term, std::to_string(term->id), {});

@@ -67,7 +67,8 @@ class Reasoner::SumComparison {
     const Term present = algebra_->all(summand.conditions);
     const Term zero = algebra_->number(0);
     return of_totals_ ? algebra_->choose(present, algebra_->add({summand.columns.front()}), zero)
-                      : algebra_->choose(algebra_->all({present, algebra_->same(summand.columns, row)}), algebra_->number(1), zero);
+                      : algebra_->choose(algebra_->all({present, algebra_->same(summand.columns, row)}),
+                                         algebra_->number(1), zero);
   }
 
   Term contributes_nothing(const Open& summand) {
@@ -99,7 +100,8 @@ class Reasoner::SumComparison {
     all.insert(all.end(), b.begin(), b.end());
     std::vector<std::vector<Alignment>> options;
     for (std::size_t i = 1; i < all.size(); ++i) {
-      if (all[i]->args.size() != all[0]->args.size() || options.emplace_back(likely_alignments(all[0], all[i])).empty()) {
+      if (all[i]->args.size() != all[0]->args.size() ||
+          options.emplace_back(likely_alignments(all[0], all[i])).empty()) {
         return false;
       }
     }
@@ -139,7 +141,8 @@ class Reasoner::SumComparison {
     for (const Term summand : b) {
       groups[kinds(summand)].second.push_back(summand);
     }
-    return std::ranges::all_of(groups, [this](const auto& group) { return agree(group.second.first, group.second.second); });
+    return std::ranges::all_of(groups,
+                               [this](const auto& group) { return agree(group.second.first, group.second.second); });
   }
 
   // Bags without duplicates need no matching of variables.
@@ -154,9 +157,10 @@ class Reasoner::SumComparison {
       for (std::size_t j = 0; j <= i; ++j) {
         const Open x = algebra_->open(bag[i]);
         const Open y = algebra_->open(bag[j]);
-        const Term clash =
-            algebra_->all({algebra_->all(x.conditions), algebra_->all(y.conditions), algebra_->same(x.columns, y.columns)});
-        if (!holds(algebra_->implies(clash, i == j ? algebra_->same(x.variables, y.variables) : algebra_->truth(false)))) {
+        const Term clash = algebra_->all(
+            {algebra_->all(x.conditions), algebra_->all(y.conditions), algebra_->same(x.columns, y.columns)});
+        if (!holds(
+                algebra_->implies(clash, i == j ? algebra_->same(x.variables, y.variables) : algebra_->truth(false)))) {
           return false;
         }
       }

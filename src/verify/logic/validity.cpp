@@ -186,9 +186,10 @@ class Reasoner::Refutation {
 
   Term bounds_of_total(Term total) {
     const Term zero = algebra_->number(0);
-    const bool counts = std::ranges::all_of(total->args, [&](Term summand) { return summand->args[1] == algebra_->number(1); });
-    return algebra_->branch(algebra_->has_rows(total->args), counts ? algebra_->less(zero, total) : algebra_->truth(true),
-                            algebra_->same(total, zero));
+    const bool counts =
+        std::ranges::all_of(total->args, [&](Term summand) { return summand->args[1] == algebra_->number(1); });
+    return algebra_->branch(algebra_->has_rows(total->args),
+                            counts ? algebra_->less(zero, total) : algebra_->truth(true), algebra_->same(total, zero));
   }
 
   // Some row has the value, and none goes beyond it.
@@ -200,7 +201,8 @@ class Reasoner::Refutation {
       Open beyond = at;
       const Term value = at.columns.front();
       at.conditions.push_back(algebra_->same(algebra_->add({value}), extreme));
-      beyond.conditions.push_back(extreme->op == Op::Least ? algebra_->less(value, extreme) : algebra_->less(extreme, value));
+      beyond.conditions.push_back(extreme->op == Op::Least ? algebra_->less(value, extreme)
+                                                           : algebra_->less(extreme, value));
       reached.push_back(algebra_->exists(std::move(at)));
       bounds.push_back(algebra_->negate(algebra_->exists(std::move(beyond))));
     }

@@ -24,12 +24,15 @@ Term Algebra::number(std::string decimal) {
 
 // The name is the origin, which only guides the matching of variables, and then what makes the variable unique.
 Term Algebra::variable(const std::string& origin, bool integer) {
-  return make(
-      {.op = Op::Variable, .integer = integer, .nullable = true, .name = origin + '\n' + std::to_string(nodes_.size())});
+  return make({.op = Op::Variable,
+               .integer = integer,
+               .nullable = true,
+               .name = origin + '\n' + std::to_string(nodes_.size())});
 }
 
 Term Algebra::apply(std::string name, Terms args, bool integer, bool nullable) {
-  return make({.op = Op::Apply, .integer = integer, .nullable = nullable, .name = std::move(name), .args = std::move(args)});
+  return make(
+      {.op = Op::Apply, .integer = integer, .nullable = nullable, .name = std::move(name), .args = std::move(args)});
 }
 
 Term Algebra::add(Terms parts) {
@@ -46,7 +49,9 @@ Term Algebra::multiply(Term a, Term b) {
   if (is_number(a, "1") || is_number(b, "1")) {
     return add({is_number(a, "1") ? b : a});
   }
-  return make({.op = Op::Multiply, .integer = a->integer && b->integer, .args = {std::min(a, b, ById()), std::max(a, b, ById())}});
+  return make({.op = Op::Multiply,
+               .integer = a->integer && b->integer,
+               .args = {std::min(a, b, ById()), std::max(a, b, ById())}});
 }
 
 Term Algebra::quotient(Term dividend, std::int64_t divisor) {

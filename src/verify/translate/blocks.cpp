@@ -179,7 +179,8 @@ Bag Translator::set_operation(const Relation& relation, const Row* outer) {
       std::vector<Value> cells = values_of(row.columns);
       for (std::size_t i = 0; i < cells.size(); ++i) {
         // No modifier is applied: the result has one only if all branches do.
-        cells[i] = cast(cells[i], *branch.outputs[i].expr.type, *world_->symbols().type(relation.columns[i].type->oid), "");
+        cells[i] =
+            cast(cells[i], *branch.outputs[i].expr.type, *world_->symbols().type(relation.columns[i].type->oid), "");
       }
       row.columns = columns_of(cells);
       algebra_->add_summand(converted, std::move(row));
@@ -190,11 +191,14 @@ Bag Translator::set_operation(const Relation& relation, const Row* outer) {
       result = combine(operation, result, converted, relation.columns);
     }
   }
-  return operation.kind == SetOperation::Kind::Union && !operation.all ? combine(operation, result, {}, relation.columns) : result;
+  return operation.kind == SetOperation::Kind::Union && !operation.all
+             ? combine(operation, result, {}, relation.columns)
+             : result;
 }
 
 // Each distinct row of the left, as often as the operation gives it.
-Bag Translator::combine(const SetOperation& operation, const Bag& left, const Bag& right, const std::vector<Column>& columns) {
+Bag Translator::combine(const SetOperation& operation, const Bag& left, const Bag& right,
+                        const std::vector<Column>& columns) {
   std::vector<Expr> exprs;
   std::vector<const Expr*> pointers;
   exprs.reserve(columns.size());
@@ -212,10 +216,11 @@ Bag Translator::combine(const SetOperation& operation, const Bag& left, const Ba
       const Term copy = row.variables.emplace_back(algebra_->variable("copy", true));
       const Term in_left = algebra_->total(matching(left, cells, algebra_->number(1)));
       const Term in_right = algebra_->total(on_right);
-      row.conditions.insert(row.conditions.end(),
-                            {algebra_->not_null(copy), algebra_->negate(algebra_->less(copy, algebra_->number(0))),
-                             algebra_->less(copy, in_left),
-                             intersects ? algebra_->less(copy, in_right) : algebra_->negate(algebra_->less(copy, in_right))});
+      row.conditions.insert(
+          row.conditions.end(),
+          {algebra_->not_null(copy), algebra_->negate(algebra_->less(copy, algebra_->number(0))),
+           algebra_->less(copy, in_left),
+           intersects ? algebra_->less(copy, in_right) : algebra_->negate(algebra_->less(copy, in_right))});
     } else {
       const Term found = algebra_->has_rows(on_right);
       row.conditions.push_back(intersects ? found : algebra_->negate(found));

@@ -21,20 +21,24 @@ bool is_decimal(std::string_view text) { return text.find_first_not_of("-.012345
 std::optional<std::int64_t> instant(std::string_view text, bool is_date) {
   constexpr std::string_view kShape = "0000-00-00 00:00:00";
   const std::string_view shape = is_date ? kShape.substr(0, kShape.find(' ')) : kShape;
-  if (!std::ranges::equal(text, shape, [](char c, char wanted) { return wanted == '0' ? c >= '0' && c <= '9' : c == wanted; })) {
+  if (!std::ranges::equal(text, shape,
+                          [](char c, char wanted) { return wanted == '0' ? c >= '0' && c <= '9' : c == wanted; })) {
     return std::nullopt;
   }
-  const auto field = [&](std::size_t start, std::size_t length) { return std::stoi(std::string(text.substr(start, length))); };
+  const auto field = [&](std::size_t start, std::size_t length) {
+    return std::stoi(std::string(text.substr(start, length)));
+  };
   using namespace std::chrono;
   const days day = sys_days(year(field(0, 4)) / field(5, 2) / field(8, 2)).time_since_epoch();
-  return is_date ? day.count() : microseconds(day + hours(field(11, 2)) + minutes(field(14, 2)) + seconds(field(17, 2))).count();
+  return is_date ? day.count()
+                 : microseconds(day + hours(field(11, 2)) + minutes(field(14, 2)) + seconds(field(17, 2))).count();
 }
 
 // The mirror's default collation need not be the target's, and some built-ins take any time on small arguments.
 bool is_cheap_and_portable(const Expr& node) {
-  static const std::set<std::string_view> kFunctions{"abs",   "btrim", "ceil",   "date_part", "date_trunc", "extract",
-                                                     "floor", "length", "ltrim", "round",     "rtrim",      "substr",
-                                                     "substring", "trunc"};
+  static const std::set<std::string_view> kFunctions{"abs",     "btrim",  "ceil",      "date_part", "date_trunc",
+                                                     "extract", "floor",  "length",    "ltrim",     "round",
+                                                     "rtrim",   "substr", "substring", "trunc"};
   if (const auto* call = node.as<Call>()) {
     return call->function->is_builtin() && kFunctions.contains(call->function->name) &&
            (!call->function->name.starts_with("substr") || is_whole_number_type(*node.args.at(1).type));
@@ -55,8 +59,9 @@ bool depends_on_the_session(const Expr& expr) {
     // These are what 'now', 'today', 'tomorrow' and 'yesterday' have, and no month's name.
     return literal.find_first_of("wWdD\\&") != std::string::npos;
   }
-  const bool may_hold_times = type.category == 'D' || type.category == 'R' || type.category == 'C' ||
-                              (type.element != nullptr && type.element->category != 'N' && type.element->category != 'S');
+  const bool may_hold_times =
+      type.category == 'D' || type.category == 'R' || type.category == 'C' ||
+      (type.element != nullptr && type.element->category != 'N' && type.element->category != 'S');
   return may_hold_times && !literal.empty();
 }
 
@@ -77,8 +82,9 @@ Value World::constant(const Expr& expr) {
   }
   if ((is_whole_number_type(type) || type.oid == type_oid::kNumeric) && is_decimal(text)) {
     const std::size_t point = text.find('.');
-    return {.number = algebra_->number(text),
-            .form = algebra_->number(point == std::string::npos ? 0 : static_cast<std::int64_t>(text.size() - point - 1))};
+    return {
+        .number = algebra_->number(text),
+        .form = algebra_->number(point == std::string::npos ? 0 : static_cast<std::int64_t>(text.size() - point - 1))};
   }
   if (type.oid == type_oid::kDate || type.oid == type_oid::kTimestamp) {
     if (const std::optional<std::int64_t> count = instant(text, type.oid == type_oid::kDate)) {
@@ -96,7 +102,8 @@ Value World::constant(const Expr& expr) {
 }
 
 std::optional<Value> World::evaluate(const Expr& expr) {
-  if (expr.args.empty() || contains(expr, [](const Expr& node) { return !is_cheap_and_portable(node); }) || !is_immutable(expr)) {
+  if (expr.args.empty() || contains(expr, [](const Expr& node) { return !is_cheap_and_portable(node); }) ||
+      !is_immutable(expr)) {
     return std::nullopt;
   }
   const auto [entry, is_new] = evaluated_.try_emplace(canonical_form(expr));

@@ -95,7 +95,8 @@ Value Translator::computation(const Expr& expr, const Row& row) {
     return choice(expr, row);
   }
   if (expr.is<CaseOperand>() || expr.is<SubqueryOutput>()) {
-    return expr.is<CaseOperand>() ? case_operands_.back() : subquery_outputs_.back().at(expr.as<SubqueryOutput>()->index);
+    return expr.is<CaseOperand>() ? case_operands_.back()
+                                  : subquery_outputs_.back().at(expr.as<SubqueryOutput>()->index);
   }
   if (expr.is<Collate>()) {
     return value(expr.args.front(), row);
@@ -158,7 +159,8 @@ Value Translator::scalar_subquery(const Expr& expr, const Row& row) {
     only.conditions.push_back(algebra_->not_null(only.columns.front()));
     algebra_->add_summand(present, std::move(only));
   }
-  return {.number = algebra_->extreme(Op::Greatest, column_of(present, 0)), .form = algebra_->fold(Op::Greatest, column_of(present, 1))};
+  return {.number = algebra_->extreme(Op::Greatest, column_of(present, 0)),
+          .form = algebra_->fold(Op::Greatest, column_of(present, 1))};
 }
 
 std::optional<Truth> Translator::predicate(const Expr& expr, const Row& row) {
@@ -194,7 +196,8 @@ std::optional<Truth> Translator::predicate(const Expr& expr, const Row& row) {
   if (comparison.form == Operation::Form::Plain) {
     return result;
   }
-  const Term alike = algebra_->any({result.is_true, algebra_->all({algebra_->is_null(a.number), algebra_->is_null(b.number)})});
+  const Term alike =
+      algebra_->any({result.is_true, algebra_->all({algebra_->is_null(a.number), algebra_->is_null(b.number)})});
   return Truth{.is_true = algebra_->negate(alike), .is_false = alike};
 }
 
@@ -213,7 +216,8 @@ Truth Translator::connect(Logic logic, const std::vector<Truth>& parts) {
 Truth Translator::test(const Expr& expr, const Row& row) {
   const Test kind = *expr.as<Test>();
   const Expr& operand = expr.args.front();
-  const bool negated = kind == Test::IsNotNull || kind == Test::IsNotTrue || kind == Test::IsNotFalse || kind == Test::IsNotUnknown;
+  const bool negated =
+      kind == Test::IsNotNull || kind == Test::IsNotTrue || kind == Test::IsNotFalse || kind == Test::IsNotUnknown;
   Term holds = nullptr;
   if (kind > Test::IsNotNull) {
     const Truth inner = truth(operand, row);
@@ -224,12 +228,13 @@ Truth Translator::test(const Expr& expr, const Row& row) {
   } else {
     // For a row, IS NOT NULL is not the opposite of IS NULL: each speaks of all the fields.
     Terms fields;
-    for (const Value& field : operand.is<RowOf>() && computed(operand, row) == nullptr ? values(operand.args, row) : std::vector<Value>()) {
+    for (const Value& field :
+         operand.is<RowOf>() && computed(operand, row) == nullptr ? values(operand.args, row) : std::vector<Value>()) {
       fields.push_back(negated ? algebra_->not_null(field.number) : algebra_->is_null(field.number));
     }
-    const Term all_fields =
-        !fields.empty() ? algebra_->all(fields)
-                        : algebra_->member(fmt::format("fields {} {}", negated, operand.type->oid), columns_of({value(operand, row)}));
+    const Term all_fields = !fields.empty() ? algebra_->all(fields)
+                                            : algebra_->member(fmt::format("fields {} {}", negated, operand.type->oid),
+                                                               columns_of({value(operand, row)}));
     return {.is_true = all_fields, .is_false = algebra_->negate(all_fields)};
   }
   const Truth result{.is_true = holds, .is_false = algebra_->negate(holds)};
@@ -240,8 +245,9 @@ Truth Translator::test(const Expr& expr, const Row& row) {
 std::optional<Truth> Translator::list_comparison(const Expr& expr, const Row& row) {
   const Operation& comparison = *expr.as<Operation>();
   const Expr* list = &expr.args.back();
-  if (list->is<Cast>() && list->type->element != nullptr && list->type->element->base->typmod < 0 && is_text_type(*list->type->element) &&
-      list->args.front().type->element != nullptr && is_text_type(*list->args.front().type->element)) {
+  if (list->is<Cast>() && list->type->element != nullptr && list->type->element->base->typmod < 0 &&
+      is_text_type(*list->type->element) && list->args.front().type->element != nullptr &&
+      is_text_type(*list->args.front().type->element)) {
     list = &list->args.front();
   }
   if (!list->is<ArrayOf>() || computed(*list, row) != nullptr ||
@@ -264,7 +270,8 @@ Truth Translator::row_comparison(const Expr& expr, const Row& row) {
   for (std::size_t i = operators.size(); i-- > 0;) {
     const Collation* left = expr.args[i].collation;
     const Expr& right = expr.args[operators.size() + i];
-    if (operators[i]->comparison == Comparison::None || (left != right.collation && !without_implicit_casts(right).is<Constant>())) {
+    if (operators[i]->comparison == Comparison::None ||
+        (left != right.collation && !without_implicit_casts(right).is<Constant>())) {
       throw GiveUp("rows are compared by other operators or collations than their own");
     }
     Operator equality = *operators[i];
@@ -307,9 +314,12 @@ Term Translator::has_rows(const Query& query, const Row& row) {
   const Row context{.outer = &row};
   const Term zero = algebra_->number(0);
   const Term skipped = query.offset ? algebra_->add({value(*query.offset, context).number}) : zero;
-  const Term enough = skipped == zero ? algebra_->has_rows(all)
-                                      : algebra_->less(skipped, algebra_->total(matching(all, {}, algebra_->number(1))));
-  return query.limit ? algebra_->all({enough, algebra_->negate(algebra_->same(value(*query.limit, context).number, zero))}) : enough;
+  const Term enough = skipped == zero
+                          ? algebra_->has_rows(all)
+                          : algebra_->less(skipped, algebra_->total(matching(all, {}, algebra_->number(1))));
+  return query.limit
+             ? algebra_->all({enough, algebra_->negate(algebra_->same(value(*query.limit, context).number, zero))})
+             : enough;
 }
 
 }  // namespace pgwhet::verify

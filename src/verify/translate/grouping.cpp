@@ -108,9 +108,12 @@ class GroupReads {
     }
     const auto is_key = [&](const std::string& name) {
       const auto index = static_cast<int>(std::ranges::find(scan->column_names, name) - scan->column_names.begin());
-      return std::ranges::any_of(query_->group_by, [&](const GroupKey& key) { return same(key.expr, sql::column_of(relation, index)); });
+      return std::ranges::any_of(query_->group_by,
+                                 [&](const GroupKey& key) { return same(key.expr, sql::column_of(relation, index)); });
     };
-    return std::ranges::any_of(scan->table->keys, [&](const db::UniqueKey& key) { return key.primary && std::ranges::all_of(key.columns, is_key); });
+    return std::ranges::any_of(scan->table->keys, [&](const db::UniqueKey& key) {
+      return key.primary && std::ranges::all_of(key.columns, is_key);
+    });
   }
 
   void read(const Expr& expr) {
@@ -158,7 +161,8 @@ Rows Translator::group(const Query& query, const Rows& input, const Row* outer) 
   // Versions differ in which expressions a grouping set blanks out, when keys are constants or parts of one another.
   for (const GroupKey& key : query.group_by) {
     const auto is_other_key = [&](const Expr& part) {
-      return &part != &key.expr && std::ranges::any_of(query.group_by, [&](const GroupKey& other) { return same(other.expr, part); });
+      return &part != &key.expr &&
+             std::ranges::any_of(query.group_by, [&](const GroupKey& other) { return same(other.expr, part); });
     };
     if (sets.size() > 1 && (!reads.uses_own_rows(key.expr) || contains(key.expr, is_other_key))) {
       throw GiveUp("a grouping set has a constant key, or one key inside another");
@@ -219,7 +223,8 @@ Row Translator::one_grouping(const Query& query, const Rows& input, const std::v
     }
     std::int64_t mask = 0;
     for (const Expr& arg : each->args) {
-      const auto key = std::ranges::find_if(query.group_by, [&](const GroupKey& other) { return same(other.expr, arg); });
+      const auto key =
+          std::ranges::find_if(query.group_by, [&](const GroupKey& other) { return same(other.expr, arg); });
       mask = 2 * mask + (used.contains(static_cast<int>(key - query.group_by.begin())) ? 0 : 1);
     }
     group.computed.emplace_back(each, Value{.number = algebra_->number(mask), .form = algebra_->number(0)});
@@ -237,7 +242,8 @@ Value Translator::aggregate(const Expr& call, const std::string& choice, const R
     columns.push_back(&arg);
   }
   std::string name = choice;
-  for (const SortKey& key : details == nullptr || (choice.empty() && !has_direct) ? std::span<const SortKey>() : details->order_by) {
+  for (const SortKey& key :
+       details == nullptr || (choice.empty() && !has_direct) ? std::span<const SortKey>() : details->order_by) {
     columns.push_back(&*key.expr);
     const Collation* collation = key.expr->collation;
     name += fmt::format(" {} {} {}", key.op->oid, key.nulls_first, collation == nullptr ? 0 : collation->oid);
@@ -287,7 +293,8 @@ Value Translator::fold(const Expr& call, const std::string& choice, const Bag& a
   const bool own_order = call.input_collation == nullptr || call.input_collation->name == "default";
   if ((least || is_builtin(call, "max") || is_builtin(call, "bool_or")) && own_order) {
     const Term number = algebra_->extreme(least ? Op::Least : Op::Greatest, column_of(present, 0));
-    return representative(is_exact_type(*type) ? Bag() : column_of(matching(present, {{.number = number}}, nullptr), 1), number);
+    return representative(is_exact_type(*type) ? Bag() : column_of(matching(present, {{.number = number}}, nullptr), 1),
+                          number);
   }
 
   Terms args = direct;
@@ -304,8 +311,9 @@ Value Translator::fold(const Expr& call, const std::string& choice, const Bag& a
 
 // A numeric sum has the greatest scale of its terms.
 Value Translator::sum(const Bag& present) {
-  return null_unless(*algebra_, algebra_->has_rows(present),
-                     {.number = algebra_->total(column_of(present, 0)), .form = algebra_->fold(Op::Greatest, column_of(present, 1))});
+  return null_unless(
+      *algebra_, algebra_->has_rows(present),
+      {.number = algebra_->total(column_of(present, 0)), .form = algebra_->fold(Op::Greatest, column_of(present, 1))});
 }
 
 Bag Translator::column_of(const Bag& bag, std::size_t column) {

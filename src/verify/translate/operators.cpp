@@ -25,7 +25,9 @@ std::optional<std::int64_t> small_number(Term term) {
   return term->op == Op::Number && error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
-bool is_whole_number(db::Oid type) { return type == type_oid::kInt2 || type == type_oid::kInt4 || type == type_oid::kInt8; }
+bool is_whole_number(db::Oid type) {
+  return type == type_oid::kInt2 || type == type_oid::kInt4 || type == type_oid::kInt8;
+}
 bool is_local_time(db::Oid type) { return type == type_oid::kDate || type == type_oid::kTimestamp; }
 
 }  // namespace
@@ -36,17 +38,21 @@ bool is_immutable(const Expr& expr) {
     const Function* function = function_of(node);
     const auto* cast = node.as<Cast>();
     const bool may_read_settings =
-        node.is<Opaque>() || (cast != nullptr && (cast->method == Cast::Method::Array ||
-                                                  (cast->method == Cast::Method::ViaText &&
-                                                   (node.type->category != 'S' || node.args.front().type->category != 'N'))));
+        node.is<Opaque>() ||
+        (cast != nullptr && (cast->method == Cast::Method::Array ||
+                             (cast->method == Cast::Method::ViaText &&
+                              (node.type->category != 'S' || node.args.front().type->category != 'N'))));
     return may_read_settings || (function != nullptr && function->volatility != Volatility::Immutable);
   });
 }
 
 std::string signature_of(const Expr& call) {
-  std::string signature = fmt::format("{} {} (", call.type->sql, call.input_collation == nullptr ? 0 : call.input_collation->oid);
+  std::string signature =
+      fmt::format("{} {} (", call.type->sql, call.input_collation == nullptr ? 0 : call.input_collation->oid);
   for (const Expr& arg : call.args) {
-    signature += fmt::format("{} {},", arg.type->oid, (call.is<Opaque>() || call.is<RowOf>()) && arg.collation != nullptr ? arg.collation->oid : 0);
+    signature +=
+        fmt::format("{} {},", arg.type->oid,
+                    (call.is<Opaque>() || call.is<RowOf>()) && arg.collation != nullptr ? arg.collation->oid : 0);
   }
   return signature + ")";
 }
@@ -67,14 +73,17 @@ Value Translator::call(const Function& function, const Expr& expr, const std::ve
   const bool plain = form == nullptr || form->form == Operation::Form::Plain;
   name += plain ? "" : fmt::format(" form {}", fmt::underlying(form->form));
   const Value result = unknown(*algebra_, name, columns_of(args), *expr.type, true);
-  return function.strict && plain && !function.returns_set ? null_unless(*algebra_, all_present(*algebra_, args), result) : result;
+  return function.strict && plain && !function.returns_set
+             ? null_unless(*algebra_, all_present(*algebra_, args), result)
+             : result;
 }
 
 Value Translator::operation(const Expr& expr, const std::vector<Value>& args) {
   const Operation& details = *expr.as<Operation>();
   const Operator& op = *details.op;
   if (details.form == Operation::Form::NullIf && op.comparison == Comparison::Equal) {
-    return null_unless(*algebra_, algebra_->negate(compare(op, expr.input_collation, args[0], args[1]).is_true), args[0]);
+    return null_unless(*algebra_, algebra_->negate(compare(op, expr.input_collation, args[0], args[1]).is_true),
+                       args[0]);
   }
   if (details.form == Operation::Form::Plain && op.is_builtin()) {
     if (is_whole_number(op.right_type) && (op.left_type == 0 || is_whole_number(op.left_type))) {
@@ -88,10 +97,12 @@ Value Translator::operation(const Expr& expr, const std::vector<Value>& args) {
     }
     // NOT LIKE is the opposite of LIKE, and neither is NULL for values.
     if (op.name == "~~" || op.name == "!~~") {
-      const std::string name = fmt::format("like {} {}", op.left_type, expr.input_collation == nullptr ? 0 : expr.input_collation->oid);
+      const std::string name =
+          fmt::format("like {} {}", op.left_type, expr.input_collation == nullptr ? 0 : expr.input_collation->oid);
       const Term matches = algebra_->member(name, columns_of(args));
       const Truth result{.is_true = matches, .is_false = algebra_->negate(matches)};
-      return null_unless(*algebra_, all_present(*algebra_, args), to_value(*algebra_, op.name == "~~" ? result : connect(Logic::Not, {result})));
+      return null_unless(*algebra_, all_present(*algebra_, args),
+                         to_value(*algebra_, op.name == "~~" ? result : connect(Logic::Not, {result})));
     }
   }
   return call(*op.function, expr, args);
@@ -108,8 +119,10 @@ std::optional<Value> Translator::integer_arithmetic(const std::string& name, con
     result = algebra_->add({a, name == "+" ? b : negative(b)});
   } else if (name == "*") {
     result = algebra_->multiply(a, b);
-  } else if (const std::optional<std::int64_t> divisor = small_number(b); divisor > 0 && a->integer && (name == "/" || name == "%")) {
-    result = algebra_->choose(algebra_->less(a, zero), negative(algebra_->quotient(negative(a), *divisor)), algebra_->quotient(a, *divisor));
+  } else if (const std::optional<std::int64_t> divisor = small_number(b);
+             divisor > 0 && a->integer && (name == "/" || name == "%")) {
+    result = algebra_->choose(algebra_->less(a, zero), negative(algebra_->quotient(negative(a), *divisor)),
+                              algebra_->quotient(a, *divisor));
     result = name == "/" ? result : algebra_->add({a, negative(algebra_->multiply(b, result))});
   }
   return result == nullptr ? std::nullopt : std::optional(Value{.number = result, .form = zero});
@@ -128,14 +141,16 @@ Value Translator::numeric_arithmetic(const std::string& name, Value a, Value b) 
   if (scale_a && scale_b) {
     result.form = algebra_->number(name == "*" ? *scale_a + *scale_b : std::max(*scale_a, *scale_b));
   } else {
-    result.form = name == "*" ? algebra_->add({a.form, b.form}) : algebra_->choose(algebra_->less(a.form, b.form), b.form, a.form);
+    result.form = name == "*" ? algebra_->add({a.form, b.form})
+                              : algebra_->choose(algebra_->less(a.form, b.form), b.form, a.form);
   }
   if (name == "*" || (a.number->integer && b.number->integer)) {
     result.number = integer_arithmetic(name, {a, b}).value().number;
   } else {
     const Term swap = name == "+" ? algebra_->less(b.number, a.number) : algebra_->truth(false);
-    result.number = algebra_->apply("numeric " + name,
-                                    {algebra_->choose(swap, b.number, a.number), algebra_->choose(swap, a.number, b.number)}, false, false);
+    result.number = algebra_->apply(
+        "numeric " + name, {algebra_->choose(swap, b.number, a.number), algebra_->choose(swap, a.number, b.number)},
+        false, false);
   }
   return null_unless(*algebra_, present, result);
 }
@@ -152,14 +167,16 @@ Truth Translator::compare(const Operator& op, const Collation* collation, Value 
   const Term present = all_present(*algebra_, {a, b});
   Term x = a.number;
   Term y = b.number;
-  const bool one_scale = op.left_type == op.right_type || (is_whole_number(op.left_type) && is_whole_number(op.right_type));
+  const bool one_scale =
+      op.left_type == op.right_type || (is_whole_number(op.left_type) && is_whole_number(op.right_type));
   if (!one_scale && is_local_time(op.left_type) && is_local_time(op.right_type)) {
     Term& day = op.left_type == type_oid::kDate ? x : y;
     day = algebra_->multiply(day, algebra_->number(kMicrosecondsPerDay));
   } else if (!one_scale || (collation != nullptr && !collation->deterministic)) {
     // Such a comparison is some three-way function of the two values.
-    x = algebra_->apply(fmt::format("compare {} {} {}", op.left_type, op.right_type, collation == nullptr ? 0 : collation->oid),
-                        columns_of({a, b}), true, false);
+    x = algebra_->apply(
+        fmt::format("compare {} {} {}", op.left_type, op.right_type, collation == nullptr ? 0 : collation->oid),
+        columns_of({a, b}), true, false);
     y = algebra_->number(0);
     collation = nullptr;
   }
@@ -189,10 +206,11 @@ Value Translator::cast(Value from, const Type& from_type, const Type& to_type, c
   const Type& target = *to_type.base;
   const bool keeps_length = target.typmod < 0 || target.typmod == source.typmod ||
                             (is_text_type(target) && source.typmod >= 0 && source.typmod <= target.typmod);
-  const bool same_values = source.oid == target.oid || (is_text_type(source) && is_text_type(target)) ||
-                           (target.kind == 'p' && way.empty());
-  const bool to_whole = is_whole_number_type(target) && from.number->integer && way.empty() &&
-                        (is_whole_number_type(source) || source.oid == type_oid::kNumeric || source.oid == type_oid::kBool);
+  const bool same_values =
+      source.oid == target.oid || (is_text_type(source) && is_text_type(target)) || (target.kind == 'p' && way.empty());
+  const bool to_whole =
+      is_whole_number_type(target) && from.number->integer && way.empty() &&
+      (is_whole_number_type(source) || source.oid == type_oid::kNumeric || source.oid == type_oid::kBool);
   if (from.number->op == Op::Null || (same_values && keeps_length)) {
     return from;
   }
@@ -201,15 +219,18 @@ Value Translator::cast(Value from, const Type& from_type, const Type& to_type, c
   }
 
   // Equal values give equal results for these, whatever their forms.
-  const bool to_numeric = target.oid == type_oid::kNumeric && (is_whole_number_type(source) || source.oid == target.oid);
+  const bool to_numeric =
+      target.oid == type_oid::kNumeric && (is_whole_number_type(source) || source.oid == target.oid);
   const bool ignores_form = to_numeric || (source.oid == type_oid::kBpchar && is_text_type(target));
   const std::string name = fmt::format("cast {} {} {}", source.oid, target.sql, way);
   const bool may_give_null = !ignores_form && (source.category != target.category || source.category == 'D');
-  Value result = unknown(*algebra_, name, ignores_form ? Terms{from.number} : columns_of({from}), target, may_give_null);
+  Value result =
+      unknown(*algebra_, name, ignores_form ? Terms{from.number} : columns_of({from}), target, may_give_null);
   if (to_numeric && target.typmod < 0) {
     return from;
   }
-  if (to_numeric && small_number(result.form) > 0 && small_number(from.form) && small_number(from.form) <= small_number(result.form)) {
+  if (to_numeric && small_number(result.form) > 0 && small_number(from.form) &&
+      small_number(from.form) <= small_number(result.form)) {
     return {.number = from.number, .form = result.form};
   }
   if (source.oid == type_oid::kDate && target.oid == type_oid::kTimestamp) {

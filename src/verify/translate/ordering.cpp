@@ -46,8 +46,9 @@ Term Translator::comes_before(const Position& a, const Position& b, std::span<co
     }
     const Term x = a.keys[i].number;
     const Term y = b.keys[i].number;
-    const Term smaller = key.descending ? algebra_->less(ordered(y, key.expr->collation), ordered(x, key.expr->collation))
-                                        : algebra_->less(ordered(x, key.expr->collation), ordered(y, key.expr->collation));
+    const Term smaller = key.descending
+                             ? algebra_->less(ordered(y, key.expr->collation), ordered(x, key.expr->collation))
+                             : algebra_->less(ordered(x, key.expr->collation), ordered(y, key.expr->collation));
     const Term by_null = key.nulls_first ? algebra_->all({algebra_->is_null(x), algebra_->not_null(y)})
                                          : algebra_->all({algebra_->not_null(x), algebra_->is_null(y)});
     before = algebra_->any({by_null, algebra_->all({algebra_->not_null(x), algebra_->not_null(y), smaller}),
@@ -73,7 +74,8 @@ Bag Translator::rows_before(const Bag& bag, std::size_t first_key, std::span<con
   Bag before;
   for (std::size_t i = 0; i < bag.size(); ++i) {
     Open row = algebra_->open(bag[i]);
-    const Position other{.keys = slice(row.columns, first_key, keys.size()), .tie_break = tie_break(choice, i, row.variables)};
+    const Position other{.keys = slice(row.columns, first_key, keys.size()),
+                         .tie_break = tie_break(choice, i, row.variables)};
     row.conditions.push_back(comes_before(other, own, keys));
     for (std::size_t j = 0; j < partition.size(); ++j) {
       row.conditions.push_back(algebra_->same(row.columns.at(2 * (first_key + keys.size() + j)), partition[j].number));
@@ -93,9 +95,12 @@ Bag Translator::first_of_each(const Query& query, const Bag& bag) {
   Bag firsts;
   for (std::size_t i = 0; i < bag.size(); ++i) {
     Open row = algebra_->open(bag[i]);
-    const Position own{.keys = slice(row.columns, first_key, query.order_by.size()), .tie_break = tie_break(choice, i, row.variables)};
-    const std::vector<Value> partition = slice(row.columns, first_key + query.order_by.size(), query.distinct_on.size());
-    row.conditions.push_back(algebra_->negate(algebra_->has_rows(rows_before(bag, first_key, query.order_by, own, choice, partition))));
+    const Position own{.keys = slice(row.columns, first_key, query.order_by.size()),
+                       .tie_break = tie_break(choice, i, row.variables)};
+    const std::vector<Value> partition =
+        slice(row.columns, first_key + query.order_by.size(), query.distinct_on.size());
+    row.conditions.push_back(
+        algebra_->negate(algebra_->has_rows(rows_before(bag, first_key, query.order_by, own, choice, partition))));
     algebra_->add_summand(firsts, std::move(row));
   }
   return firsts;
@@ -114,7 +119,8 @@ Bag Translator::limit(const Query& query, const Bag& bag, const Row& context) {
   Bag kept;
   for (std::size_t i = 0; i < bag.size(); ++i) {
     Open row = algebra_->open(bag[i]);
-    const Position own{.keys = slice(row.columns, first_key, query.order_by.size()), .tie_break = tie_break(choice, i, row.variables)};
+    const Position own{.keys = slice(row.columns, first_key, query.order_by.size()),
+                       .tie_break = tie_break(choice, i, row.variables)};
     const Bag before = rows_before(bag, first_key, query.order_by, own, choice);
     const Bag ahead = query.with_ties ? rows_before(bag, first_key, query.order_by, {.keys = own.keys}, "") : before;
     if (skipped != zero) {
@@ -123,7 +129,8 @@ Bag Translator::limit(const Query& query, const Bag& bag, const Row& context) {
     const Term end = algebra_->add({skipped, count});
     const Term within = end == algebra_->number(1) ? algebra_->negate(algebra_->has_rows(ahead))
                                                    : algebra_->less(algebra_->total(ahead), end);
-    row.conditions.push_back(algebra_->any({algebra_->is_null(count), algebra_->all({within, algebra_->negate(algebra_->same(count, zero))})}));
+    row.conditions.push_back(algebra_->any(
+        {algebra_->is_null(count), algebra_->all({within, algebra_->negate(algebra_->same(count, zero))})}));
     algebra_->add_summand(kept, std::move(row));
   }
   return kept;
@@ -136,7 +143,8 @@ Bag Translator::with_rank(const Query& query, const Bag& bag) {
     Open row = algebra_->open(summand);
     const Position own{.keys = slice(row.columns, first_key, query.order_by.size())};
     row.columns.resize(2 * first_key);
-    row.columns.insert(row.columns.end(), {algebra_->total(rows_before(bag, first_key, query.order_by, own, "")), algebra_->number(0)});
+    row.columns.insert(row.columns.end(),
+                       {algebra_->total(rows_before(bag, first_key, query.order_by, own, "")), algebra_->number(0)});
     algebra_->add_summand(ranked, std::move(row));
   }
   return ranked;
@@ -167,7 +175,8 @@ void Translator::add_windows(const Query& query, Rows& rows) {
   }
 }
 
-Translator::Position Translator::position(const Window& definition, const Row& row, std::size_t summand, const std::string& choice) {
+Translator::Position Translator::position(const Window& definition, const Row& row, std::size_t summand,
+                                          const std::string& choice) {
   Position result{.tie_break = tie_break(choice, summand, row.variables)};
   for (const SortKey& key : definition.order_by) {
     result.keys.push_back(value(*key.expr, row));
@@ -175,7 +184,8 @@ Translator::Position Translator::position(const Window& definition, const Row& r
   return result;
 }
 
-Value Translator::window(const Expr& call, const Window& definition, const Rows& rows, std::size_t own, const std::string& choice) {
+Value Translator::window(const Expr& call, const Window& definition, const Rows& rows, std::size_t own,
+                         const std::string& choice) {
   const Position here = position(definition, rows[own], own, choice);
   const bool counts_earlier = is_ranking(call, "rank") || is_ranking(call, "row_number");
   const bool aggregates = choice.empty() && is_plain_aggregate(call);
@@ -218,13 +228,14 @@ Value Translator::window(const Expr& call, const Window& definition, const Rows&
   }
   std::string name = fmt::format("window {} {}", called.function->oid, signature_of(call));
   for (const SortKey& key : definition.order_by) {
-    name += fmt::format(" {} {} {}", key.op->oid, key.nulls_first, key.expr->collation == nullptr ? 0 : key.expr->collation->oid);
+    name += fmt::format(" {} {} {}", key.op->oid, key.nulls_first,
+                        key.expr->collation == nullptr ? 0 : key.expr->collation->oid);
   }
   Terms args = columns_of(here.keys);
   args.insert(args.end(), {algebra_->collect(described), choice.empty() ? algebra_->number(0) : here.tie_break});
   const Frame frame = definition.frame.value_or(Frame());
-  name += fmt::format(" {} {} {} {}", fmt::underlying(frame.unit), fmt::underlying(frame.start), fmt::underlying(frame.end),
-                      fmt::underlying(frame.exclusion));
+  name += fmt::format(" {} {} {} {}", fmt::underlying(frame.unit), fmt::underlying(frame.start),
+                      fmt::underlying(frame.end), fmt::underlying(frame.exclusion));
   for (const std::optional<Expr>& offset : {frame.start_offset, frame.end_offset}) {
     if (offset) {
       name += " " + offset->type->sql;

@@ -83,7 +83,8 @@ void Translator::add_left_join(const Row& row, const FromItem& nullable, const s
   unmatched.conditions.push_back(algebra_->negate(algebra_->any(found)));
   for (const Relation* relation : relations_of(nullable)) {
     for (int index = 0; std::cmp_less(index, relation->columns.size()); ++index) {
-      unmatched.columns[{.relation = relation->id, .index = index}] = {.number = algebra_->null(), .form = algebra_->number(0)};
+      unmatched.columns[{.relation = relation->id, .index = index}] = {.number = algebra_->null(),
+                                                                       .form = algebra_->number(0)};
     }
   }
   for (Row& match : matches) {
@@ -201,7 +202,8 @@ Bag Translator::unknown_rows(const std::string& name, const Terms& args, const s
   identity.push_back(row.variables.front());
   row.conditions = {algebra_->member(name, identity)};
   for (const Column& column : columns) {
-    const Value cell = unknown(*algebra_, name + "." + std::to_string(row.columns.size()), identity, *column.type, true);
+    const Value cell =
+        unknown(*algebra_, name + "." + std::to_string(row.columns.size()), identity, *column.type, true);
     row.columns.insert(row.columns.end(), {cell.number, cell.form});
   }
   Bag bag;

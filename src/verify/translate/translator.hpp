@@ -62,14 +62,16 @@ class Translator {
   Bag finish(const sql::Query& query, Bag bag, const Row& context, Order order);
   Bag distinct(const Bag& bag, const std::vector<const sql::Expr*>& columns);
   Bag set_operation(const sql::Relation& relation, const Row* outer);
-  Bag combine(const sql::SetOperation& operation, const Bag& left, const Bag& right, const std::vector<sql::Column>& columns);
+  Bag combine(const sql::SetOperation& operation, const Bag& left, const Bag& right,
+              const std::vector<sql::Column>& columns);
   Bag matching(const Bag& bag, const std::vector<Value>& values, Term result);
   Value representative(const Bag& forms, Term number);
 
   // sources.cpp
   Rows join(const sql::FromItem& item, Rows rows);
   Rows outer_join(const sql::Join& join, Row row);
-  void add_left_join(const Row& row, const sql::FromItem& nullable, const std::vector<sql::Expr>& on, bool with_matches, Rows& result);
+  void add_left_join(const Row& row, const sql::FromItem& nullable, const std::vector<sql::Expr>& on, bool with_matches,
+                     Rows& result);
   Rows scan(const sql::Relation& relation, Row row);
   Bag source(const sql::Relation& relation, const Row& row);
   Bag subquery(const sql::Query& query, const Row& row);
@@ -95,7 +97,8 @@ class Translator {
   Bag limit(const sql::Query& query, const Bag& bag, const Row& context);
   Bag with_rank(const sql::Query& query, const Bag& bag);
   void add_windows(const sql::Query& query, Rows& rows);
-  Value window(const sql::Expr& call, const sql::Window& definition, const Rows& rows, std::size_t own, const std::string& choice);
+  Value window(const sql::Expr& call, const sql::Window& definition, const Rows& rows, std::size_t own,
+               const std::string& choice);
   Position position(const sql::Window& definition, const Row& row, std::size_t summand, const std::string& choice);
 
   // expressions.cpp

@@ -71,7 +71,9 @@ std::vector<Value> values_of(const Terms& columns) {
   return values;
 }
 
-bool is_whole_number_type(const Type& type) { return is_among(type, {type_oid::kInt2, type_oid::kInt4, type_oid::kInt8}); }
+bool is_whole_number_type(const Type& type) {
+  return is_among(type, {type_oid::kInt2, type_oid::kInt4, type_oid::kInt8});
+}
 bool is_text_type(const Type& type) { return is_among(type, {type_oid::kText, type_oid::kVarchar}); }
 
 bool is_integer_type(const Type& type) {
@@ -81,7 +83,8 @@ bool is_integer_type(const Type& type) {
 
 bool is_exact_type(const Type& type) {
   return is_integer_type(type) || is_text_type(type) || type.base->kind == 'e' ||
-         (type.base->is_builtin() && (type.base->name == "uuid" || type.base->name == "bytea" || type.base->name == "time"));
+         (type.base->is_builtin() &&
+          (type.base->name == "uuid" || type.base->name == "bytea" || type.base->name == "time"));
 }
 
 // The form of a NULL means nothing, so it need not vary.
@@ -120,7 +123,8 @@ Value unknown(Algebra& algebra, const std::string& name, const Terms& args, cons
 
 Value to_value(Algebra& algebra, Truth truth) {
   const bool two_valued = truth.is_false == algebra.negate(truth.is_true);
-  const Term otherwise = two_valued ? algebra.number(0) : algebra.choose(truth.is_false, algebra.number(0), algebra.null());
+  const Term otherwise =
+      two_valued ? algebra.number(0) : algebra.choose(truth.is_false, algebra.number(0), algebra.null());
   return {.number = algebra.choose(truth.is_true, algebra.number(1), otherwise), .form = algebra.number(0)};
 }
 

@@ -66,7 +66,8 @@ const World::Table& World::table(const Relation& relation) {
   if (!is_new) {
     return table;
   }
-  for (const std::string& column : includes_children(scan) ? scan.table->not_null_with_children : scan.table->not_null) {
+  for (const std::string& column :
+       includes_children(scan) ? scan.table->not_null_with_children : scan.table->not_null) {
     table.not_null.insert(static_cast<int>(std::ranges::find(scan.column_names, column) - scan.column_names.begin()));
   }
   for (const db::UniqueKey& key : scan.table->keys) {
@@ -79,7 +80,8 @@ const World::Table& World::table(const Relation& relation) {
 
   TableLaws laws;
   for (const int index : table.identity) {
-    laws.identity.push_back(algebra_->variable(name + std::to_string(index), is_integer_type(*relation.columns[index].type)));
+    laws.identity.push_back(
+        algebra_->variable(name + std::to_string(index), is_integer_type(*relation.columns[index].type)));
   }
   if (table.identity.empty()) {
     laws.identity.push_back(algebra_->variable(name, true));
@@ -97,7 +99,8 @@ const World::Table& World::table(const Relation& relation) {
 
 Value World::column(const Table& table, int index, const Terms& identity) {
   const std::string name = table.name + "." + table.relation.as<TableScan>()->column_names.at(index);
-  Value value = unknown(*algebra_, name, identity, *table.relation.columns.at(index).type, !table.not_null.contains(index));
+  Value value =
+      unknown(*algebra_, name, identity, *table.relation.columns.at(index).type, !table.not_null.contains(index));
   if (const auto place = std::ranges::find(table.identity, index); place != table.identity.end()) {
     value.number = identity.at(place - table.identity.begin());
   }
@@ -112,7 +115,8 @@ void World::scan(const Table& table, RelationId id, const std::set<ColumnId>& wa
     row.conditions.push_back(algebra_->not_null(identity.back()));
   }
   row.conditions.push_back(algebra_->member(table.name, identity));
-  for (auto each = wanted.lower_bound({.relation = id, .index = 0}); each != wanted.end() && each->relation == id; ++each) {
+  for (auto each = wanted.lower_bound({.relation = id, .index = 0}); each != wanted.end() && each->relation == id;
+       ++each) {
     row.columns[*each] = column(table, each->index, identity);
   }
 }
@@ -155,7 +159,8 @@ void World::add_checks(const Table& table, TableLaws& laws) {
     }
     try {
       Choices choices;
-      laws.axioms.push_back(algebra_->negate(Translator(*this, *query, choices).truth(query->outputs.front().expr, row).is_false));
+      laws.axioms.push_back(
+          algebra_->negate(Translator(*this, *query, choices).truth(query->outputs.front().expr, row).is_false));
     } catch (const GiveUp&) {
       algebra_->check_time();
     }
@@ -177,7 +182,8 @@ Term World::reference_law(const Table& child, const Table& parent, const std::ve
   std::vector<Value> values;
   Terms numbers;
   for (const ColumnId id : columns) {
-    if (const Collation* collation = child.relation.columns.at(id.index).collation; collation != nullptr && !collation->deterministic) {
+    if (const Collation* collation = child.relation.columns.at(id.index).collation;
+        collation != nullptr && !collation->deterministic) {
       return algebra_->truth(true);
     }
     values.push_back(column(child, id.index, algebra_->laws().at(child.name).identity));
@@ -191,9 +197,9 @@ Term World::reference_law(const Table& child, const Table& parent, const std::ve
   for (const Term pattern : algebra_->laws().at(parent.name).identity) {
     const int index = parent.identity.empty() ? -1 : parent.identity[identity.size()];
     const auto given = std::ranges::find(parent_columns, index, &ColumnId::index);
-    identity.push_back(given != parent_columns.end()
-                           ? numbers[given - parent_columns.begin()]
-                           : algebra_->apply(finder + ":" + std::to_string(identity.size()), numbers, pattern->integer, false));
+    identity.push_back(given != parent_columns.end() ? numbers[given - parent_columns.begin()]
+                                                     : algebra_->apply(finder + ":" + std::to_string(identity.size()),
+                                                                       numbers, pattern->integer, false));
   }
   Terms found{algebra_->member(parent.name, identity)};
   for (std::size_t i = 0; i < numbers.size(); ++i) {
