@@ -246,4 +246,6 @@ db::Connection& Mirror::connection() { return state_->database.connection(); }
 
 db::Session& Mirror::target() { return state_->session(); }
 
+db::Connection* Mirror::schema_owner() { return state_->schema ? &state_->schema->owner() : nullptr; }
+
 }  // namespace pgwhet::sql

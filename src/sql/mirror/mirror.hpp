@@ -60,6 +60,9 @@ class Mirror {
   // Where the real objects are: the user's database, or the loaded schema.
   db::Session& target();
 
+  // The owner's connection to the loaded schema, for rows that are rolled back. Null if the target is a user's.
+  db::Connection* schema_owner();
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -15,7 +15,8 @@ namespace {
 
 constexpr const char* kOwner = "pgwhet_schema_owner";
 
-// Foreign tables belong to a wrapper with no handler, so that none can reach another server.
+// Foreign tables belong to a wrapper with no handler, so that none can reach another server. The owner may become
+// pg_read_all_data, to see its tables as row security shows them.
 db::ConnectionOptions hand_over(MirrorDatabase& database) {
   db::Connection& admin = database.connection();
   ensure_role(admin, kOwner);
@@ -23,6 +24,8 @@ db::ConnectionOptions hand_over(MirrorDatabase& database) {
     SET search_path = pg_catalog;
     ALTER ROLE {0} LOGIN;
     ALTER ROLE {0} RESET ALL;
+    SET client_min_messages = error;
+    GRANT pg_read_all_data TO {0} WITH INHERIT FALSE;
     ALTER DATABASE {1} OWNER TO {0};
     CREATE FOREIGN DATA WRAPPER pgwhet_nowhere)",
                             kOwner, admin.query("SELECT current_database()").text(0, 0)));

@@ -21,6 +21,9 @@ class SchemaLoader {
   // Has the search path that the file left in force, followed by `public`.
   db::Session& session();
 
+  // May write. It is no superuser's, since what it runs can call the file's functions.
+  db::Connection& owner() { return owner_; }
+
  private:
   void run(std::string_view text);
   void set(std::string_view text, Node statement);
