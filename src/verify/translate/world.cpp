@@ -211,7 +211,9 @@ Term World::reference_law(const Table& child, const Table& parent, const std::ve
 const Query* World::bind(const std::string& text) {
   const auto [entry, is_new] = bound_.try_emplace(text);
   try {
-    entry->second = is_new ? binder_->bind(text).tree : std::move(entry->second);
+    if (is_new) {
+      entry->second = binder_->bind(text).tree;
+    }
   } catch (const StatementError&) {
     return nullptr;
   }
