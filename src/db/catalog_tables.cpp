@@ -12,6 +12,8 @@ namespace pgwhet::db {
 namespace {
 
 // Nothing enforces a foreign table's constraints, and a child may lack its parent's NOT NULL.
+// A view may leave choices if it, or a view under it, has a limit, DISTINCT ON, a window or an array subquery, or an
+// aggregate other than the built-in ones that give a boolean, an exact number or a time, less any_value.
 constexpr const char* kTables = R"(
 SELECT c.oid, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname, c.relkind,
   c.relkind <> 'p' AND cardinality(tree.members) > 1, c.relrowsecurity, tree.estimated_rows,
@@ -23,7 +25,16 @@ SELECT c.oid, (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.r
            AND (NOT attnotnull OR (attrelid, attnum) IN (
              SELECT conrelid, conkey[1] FROM pg_constraint
              WHERE conrelid = ANY (tree.members) AND contype = 'n' AND NOT convalidated))))) END,
-  ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attgenerated = 'v')
+  ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attgenerated = 'v'),
+  c.relkind = 'v' AND (
+    WITH RECURSIVE used(oid) AS (
+      SELECT c.oid UNION SELECT unnest(ARRAY(
+        SELECT refobjid FROM pg_depend
+        WHERE classid = 'pg_rewrite'::regclass AND objid = ANY (ARRAY(SELECT oid FROM pg_rewrite WHERE ev_class = used.oid))
+          AND refclassid = 'pg_class'::regclass AND (SELECT relkind FROM pg_class WHERE oid = refobjid) = 'v')) FROM used)
+    SELECT bool_or(ev_action::text ~ (':limit(Count|Offset) [{]|:has(DistinctOn|WindowFuncs) true|:subLinkType 6|'
+                                      ':aggfnoid ([0-9]{5}|6291)|:aggtype (?!(16|20|21|23|1082|1114|1184|1700) )'))
+    FROM pg_rewrite WHERE ev_class = ANY (ARRAY(TABLE used)))
 FROM pg_class c,
 LATERAL (
   WITH RECURSIVE member(oid) AS (
@@ -120,7 +131,8 @@ std::pair<Oid, Table> read_table(Fields row) {
                            .estimated_rows = row.real(),
                            .not_null = row.strings(),
                            .not_null_with_children = row.strings(),
-                           .computed_columns = row.strings()}};
+                           .computed_columns = row.strings(),
+                           .may_leave_choices = row.boolean()}};
 }
 
 struct IndexRow {

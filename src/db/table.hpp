@@ -49,6 +49,7 @@ struct Table {
   std::vector<std::string> not_null;
   std::vector<std::string> not_null_with_children;
   std::vector<std::string> computed_columns;  // Virtual generated ones, which are computed as they are read.
+  bool may_leave_choices = false;  // A view whose rows can differ between two scans, as with a LIMIT through ties.
   std::vector<UniqueKey> keys;
   std::vector<ForeignKey> foreign_keys;
   std::vector<Index> indexes;  // Valid ones.

@@ -12,12 +12,14 @@ namespace {
 
 constexpr std::string_view kSchema = R"(
 CREATE TABLE team (id int PRIMARY KEY, code text UNIQUE, name text NOT NULL, doc jsonb NOT NULL);
-CREATE TABLE player (id int PRIMARY KEY, team int NOT NULL REFERENCES team, goals int, speed float8);
+CREATE TABLE player (id int PRIMARY KEY, team int NOT NULL REFERENCES team, goals int, speed float8, born date);
 CREATE TABLE base (id int PRIMARY KEY, team int REFERENCES team);
 CREATE TABLE heir () INHERITS (base);
 CREATE TABLE secret (id int PRIMARY KEY);
 ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
 CREATE TABLE spy (secret int REFERENCES secret);
+CREATE VIEW some_teams AS SELECT id FROM team LIMIT 3;
+CREATE VIEW above_some_teams AS SELECT id FROM some_teams;
 CREATE VIEW ratio AS SELECT id, 1 / goals AS value FROM player;
 )";
 

@@ -214,8 +214,8 @@ Expr replacement(Subject& subject, const AntiJoin& plan) {
     }
   }
   if (!present.empty()) {
-    parts.push_back(make_logic(
-        Logic::Or, {make_logic(Logic::And, std::move(present)), Probe(subject, plan).where_not_unequal().not_exists()}));
+    parts.push_back(make_logic(Logic::Or, {make_logic(Logic::And, std::move(present)),
+                                           Probe(subject, plan).where_not_unequal().not_exists()}));
   }
   return make_logic(Logic::And, std::move(parts));
 }
@@ -228,6 +228,10 @@ class Finder {
 
   void run() {
     for (std::vector<Expr>* list : condition_lists(*block_)) {
+      // Inside a subquery, a key of a grouping set would be computed anew from columns that the set blanks out.
+      if (list == &block_->having && !block_->grouping_sets.empty()) {
+        continue;
+      }
       list_ = list;
       for (Expr& condition : *list) {
         condition_ = &condition;
@@ -247,7 +251,8 @@ class Finder {
   void look_at(Expr& expr, bool null_acts_as_false) {
     if (const Expr* membership = negated_membership(expr)) {
       Constraints constraints;
-      if (std::optional<AntiJoin> plan = check(*subject_, *membership, other_conditions(), null_acts_as_false, constraints)) {
+      if (std::optional<AntiJoin> plan =
+              check(*subject_, *membership, other_conditions(), null_acts_as_false, constraints)) {
         matches_->push_back({.cause = "NOT IN cannot run as an anti join, and scans its subquery again for each row "
                                       "once that outgrows hash memory; NOT EXISTS can.",
                              .relies_on = std::move(constraints),

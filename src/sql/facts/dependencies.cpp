@@ -86,7 +86,8 @@ class Facts::Closure {
     std::vector<const Expr*> conditions;
     for (const Expr& condition : on) {
       conditions.push_back(&condition);
-      if (!std::ranges::all_of(free_relations(condition), [&](RelationId id) { return id == nullable.id || has_row(id); })) {
+      if (!std::ranges::all_of(free_relations(condition),
+                               [&](RelationId id) { return id == nullable.id || has_row(id); })) {
         return;
       }
     }
@@ -139,7 +140,8 @@ class Facts::Closure {
     for (const db::UniqueKey& key : scan.table->keys) {
       const auto covered = [&](const std::string& name) {
         const auto index = static_cast<int>(std::ranges::find(scan.column_names, name) - scan.column_names.begin());
-        return usable.contains(index) && (key.primary || !key.nulls_distinct || never_null(relation, index, conditions));
+        return usable.contains(index) &&
+               (key.primary || !key.nulls_distinct || never_null(relation, index, conditions));
       };
       if (std::ranges::all_of(key.columns, covered)) {
         return Constraints{(key.primary ? "primary key " : "unique key ") + key.name + " of " + scan.table->name.name};
@@ -189,9 +191,10 @@ Proof Facts::identifies_row(const Query& block, const std::vector<const Expr*>& 
 }
 
 Proof Facts::is_key(const Query& block, const std::vector<const Expr*>& given) const {
-  if (has_at_most_one_row(block)) {
-    return Constraints{};
-  }
+  return has_at_most_one_row(block) ? Constraints{} : is_key_before_limit(block, given);
+}
+
+Proof Facts::is_key_before_limit(const Query& block, const std::vector<const Expr*>& given) const {
   if (!block.grouping_sets.empty() || has_set_returning_output(block)) {
     return std::nullopt;
   }
@@ -200,7 +203,7 @@ Proof Facts::is_key(const Query& block, const std::vector<const Expr*>& given) c
   return closure.prove((block.distinct && std::ranges::all_of(block.outputs, has, &Output::expr)) ||
                        (!block.distinct_on.empty() && std::ranges::all_of(block.distinct_on, has)) ||
                        (!block.group_by.empty() && std::ranges::all_of(block.group_by, has, &GroupKey::expr)) ||
-                       closure.has_every_row());
+                       (block.group_by.empty() && is_aggregated(block)) || closure.has_every_row());
 }
 
 }  // namespace pgwhet::sql

@@ -38,6 +38,21 @@ std::vector<ColumnId> columns_named(const Relation& relation, const std::vector<
   return ids;
 }
 
+bool computes_from_row_order(const Query& block) {
+  const auto depends_on_order = [&](const Expr& part) {
+    if (const auto* call = part.as<WindowCall>()) {
+      const std::optional<Frame>& frame = block.windows.at(call->window).frame;
+      return depends_on_row_order(part) || (frame && frame->unit == Frame::Unit::Rows);
+    }
+    const auto* subquery = part.as<Subquery>();
+    return subquery != nullptr ? subquery->kind == Subquery::Kind::Array
+                               : part.is<Aggregate>() && depends_on_row_order(part);
+  };
+  bool found = false;
+  for_each_clause(block, [&](const Expr& clause) { found = found || contains(clause, depends_on_order); });
+  return found;
+}
+
 }  // namespace
 
 bool rely_on(const Proof& proof, Constraints& constraints) {
@@ -155,7 +170,8 @@ bool Facts::column_may_fail(ColumnId column) const {
     // A foreign table may be a view on its own server.
     return is_view(owner) || scan->table->kind == db::Table::Kind::Foreign ||
            std::ranges::any_of(scan->table->computed_columns, [&](const std::string& name) {
-             return column.index == ColumnId::kWholeRow || (column.index >= 0 && scan->column_names[column.index] == name);
+             return column.index == ColumnId::kWholeRow ||
+                    (column.index >= 0 && scan->column_names[column.index] == name);
            });
   }
   if (const auto known = may_fail_cache_.find(column); known != may_fail_cache_.end()) {
@@ -165,6 +181,26 @@ bool Facts::column_may_fail(ColumnId column) const {
   return may_fail_cache_[column] =
              column.index == ColumnId::kWholeRow ||
              std::ranges::any_of(sources, [this](const Definition& source) { return may_fail(source.expr()); });
+}
+
+// Whether DISTINCT ON, LIMIT and OFFSET leave the server no choice of rows.
+Proof Facts::keeps_definite_rows(const Query& block) const {
+  std::vector<const Expr*> order;
+  order.reserve(block.order_by.size());
+  for (const SortKey& key : block.order_by) {
+    order.push_back(&*key.expr);
+  }
+  Constraints constraints;
+  const bool one_for_each_row = block.grouping_sets.empty() && !has_set_returning_output(block);
+  if (!block.distinct_on.empty() && !(one_for_each_row && rely_on(identifies_row(block, order), constraints))) {
+    return std::nullopt;
+  }
+  const bool rows_differ =
+      !std::ranges::all_of(block.outputs, [](const Output& each) { return each.expr.is<Constant>(); });
+  if ((block.limit || block.offset) && rows_differ && !rely_on(is_key_before_limit(block, order), constraints)) {
+    return std::nullopt;
+  }
+  return constraints;
 }
 
 Proof Facts::is_repeatable(const Query& query) const {
@@ -181,30 +217,13 @@ Proof Facts::is_repeatable(const Query& query) const {
     pending.pop_back();
     for_each_child_block(block, reach);
     for (const Relation* each : relations_of(block)) {
-      if (const Query* source = source_of(*each)) {
-        reach(*source);
+      if (const auto* scan = each->as<CteScan>()) {
+        reach(*ctes_.at(scan->cte)->query);
+      } else if (is_view(*each) && each->as<TableScan>()->table->may_leave_choices) {
+        return std::nullopt;
       }
     }
-
-    bool order_matters = false;
-    for_each_clause(block, [&](const Expr& clause) {
-      order_matters = order_matters || contains(clause, [&](const Expr& part) {
-                        if (const auto* call = part.as<WindowCall>()) {
-                          const std::optional<Frame>& frame = block.windows.at(call->window).frame;
-                          return depends_on_row_order(part) || (frame && frame->unit == Frame::Unit::Rows);
-                        }
-                        return part.is<Aggregate>() ? depends_on_row_order(part)
-                                                    : part.is<Subquery>() && part.as<Subquery>()->kind == Subquery::Kind::Array;
-                      });
-    });
-    std::vector<const Expr*> order;
-    order.reserve(block.order_by.size());
-    for (const SortKey& key : block.order_by) {
-      order.push_back(&*key.expr);
-    }
-    const bool cuts_rows = block.limit || block.offset;
-    if (order_matters || (!block.distinct_on.empty() && !rely_on(identifies_row(block, order), constraints)) ||
-        (cuts_rows && !rely_on(is_key(block, order), constraints))) {
+    if (computes_from_row_order(block) || !rely_on(keeps_definite_rows(block), constraints)) {
       return std::nullopt;
     }
   }

@@ -72,6 +72,8 @@ class Facts {
 
   void add_places(const Query& block, const FromItem& item, bool null_extended);
   [[nodiscard]] const Query* source_of(const Relation& relation) const;
+  [[nodiscard]] Proof is_key_before_limit(const Query& block, const std::vector<const Expr*>& given) const;
+  [[nodiscard]] Proof keeps_definite_rows(const Query& block) const;
   [[nodiscard]] Proof stored_not_null(ColumnId column) const;
   [[nodiscard]] Proof computed_not_null(const Expr& expr, const std::vector<const Expr*>& holding) const;
   [[nodiscard]] bool column_may_fail(ColumnId column) const;

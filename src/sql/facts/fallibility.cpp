@@ -33,6 +33,15 @@ bool is_safe_divisor(const Expr& expr) {
   return text.find_first_of("123456789") != std::string_view::npos && text != "-1";
 }
 
+bool has_field(const Expr& moment, std::string_view unit) {
+  const auto is_among = [&](std::initializer_list<std::string_view> units) {
+    return std::ranges::find(units, unit) != units.end();
+  };
+  const bool has_time = has_type(moment, {type_oid::kTimestamp, type_oid::kTimestampTz});
+  return (has_time && is_among({"hour", "minute", "second"})) ||
+         ((has_time || has_type(moment, {type_oid::kDate})) && is_among({"year", "quarter", "month", "week", "day"}));
+}
+
 bool is_infallible(const Expr& expr, const Operation& operation) {
   const Operator& op = *operation.op;
   const Expr& right = expr.args.back();
@@ -72,7 +81,7 @@ bool is_infallible(const Expr& expr, const Call& call) {
     return is_integer(expr.args.at(1)) && safe_length;
   }
   if (is_builtin_among(function, {"date_part", "date_trunc", "extract"})) {
-    return expr.args.size() == 2 && !constant_text(expr.args.front()).empty();
+    return expr.args.size() == 2 && has_field(expr.args.back(), constant_text(expr.args.front()));
   }
   if (is_builtin_among(function, {"length"})) {
     return expr.args.size() == 1;
@@ -94,7 +103,8 @@ bool is_infallible(const Expr& expr, const Cast& cast) {
   }
   const bool widens = is_integer(from) && (has_type(expr, {type_oid::kInt8, type_oid::kNumeric}) || is_float(expr) ||
                                            has_type(from, {type_oid::kInt2}));
-  const bool to_day = has_type(expr, {type_oid::kDate}) && has_type(from, {type_oid::kTimestamp, type_oid::kTimestampTz});
+  const bool to_day =
+      has_type(expr, {type_oid::kDate}) && has_type(from, {type_oid::kTimestamp, type_oid::kTimestampTz});
   return widens || to_day || has_type(expr, {type_oid::kText}) || cast.function->leakproof;
 }
 
@@ -144,8 +154,8 @@ bool is_plain_aggregate(const Expr& aggregate) {
   if (is_builtin_among(*call.function, {"array_agg"})) {
     return aggregate.args.front().type->base->element == nullptr;
   }
-  return is_builtin_among(*call.function, {"avg", "bit_and", "bit_or", "bool_and", "bool_or", "count", "every", "json_agg",
-                                           "jsonb_agg", "max", "min", "stddev", "stddev_pop", "stddev_samp",
+  return is_builtin_among(*call.function, {"avg", "bit_and", "bit_or", "bool_and", "bool_or", "count", "every",
+                                           "json_agg", "jsonb_agg", "max", "min", "stddev", "stddev_pop", "stddev_samp",
                                            "string_agg", "sum", "var_pop", "var_samp", "variance"}) &&
          aggregate.type->category != 'V';  // Bit strings of two lengths cannot be combined.
 }
