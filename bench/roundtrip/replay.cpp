@@ -193,7 +193,7 @@ Tally replay_suite(const Suite& suite, const std::vector<std::string>& chosen) {
       throw workload::InputError("the schedule has no script named " + script);
     }
   }
-  scripts.erase(std::find_if(scripts.rbegin(), scripts.rend(), is_chosen).base(), scripts.end());
+  scripts.erase(std::ranges::find_if(scripts.rbegin(), scripts.rend(), is_chosen).base(), scripts.end());
 
   Tally tally("regression");
   Replay replay;

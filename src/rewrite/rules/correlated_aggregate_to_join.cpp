@@ -114,8 +114,8 @@ struct Use {
 
 class Decorrelation {
  public:
-  Decorrelation(Subject& subject, Query& block, const Expr& subquery)
-      : subject_(&subject), block_(&block), subquery_(subquery) {}
+  Decorrelation(Subject& subject, Query& block, Expr subquery)
+      : subject_(&subject), block_(&block), subquery_(std::move(subquery)) {}
 
   // Whether all conditions hold.
   bool check() {
@@ -138,7 +138,8 @@ class Decorrelation {
     }
     grouped_ = grouped_query(query(), correlations_, subject_->facts);
     find_use();
-    return (use_.in_where || use_.elsewhere) && !intersects(free_relations(grouped_), outer) && raises_no_new_error() && keeps_the_groups();
+    return (use_.in_where || use_.elsewhere) && !intersects(free_relations(grouped_), outer) && raises_no_new_error() &&
+           keeps_the_groups();
   }
 
   void apply(bool as_cte) {
@@ -186,10 +187,11 @@ class Decorrelation {
     const bool aggregated = is_aggregated(*block_);
     for_each_own_clause([&](const Expr& clause) {
       const bool in_where = is_among(clause, block_->where);
-      note_use(clause, {.in_where = in_where,
-                        .elsewhere = !in_where,
-                        .above_grouping = aggregated && !in_where,
-                        .guarded = !in_where},
+      note_use(clause,
+               {.in_where = in_where,
+                .elsewhere = !in_where,
+                .above_grouping = aggregated && !in_where,
+                .guarded = !in_where},
                in_where || is_among(clause, block_->having) || block_ != &subject_->statement);
     });
   }
@@ -197,8 +199,8 @@ class Decorrelation {
   // `here` is what a use at this expression would be.
   void note_use(const Expr& expr, Use here, bool may_become_a_condition) {
     const auto is_it = [&](const Expr& key) { return same(key, expr); };
-    here.above_grouping = here.above_grouping && !expr.is<Aggregate>() &&
-                          std::ranges::none_of(block_->group_by, is_it, &GroupKey::expr);
+    here.above_grouping =
+        here.above_grouping && !expr.is<Aggregate>() && std::ranges::none_of(block_->group_by, is_it, &GroupKey::expr);
     if (same(expr, subquery_)) {
       const bool own_failure = may_become_a_condition && contains(query().outputs.front().expr, is_fallible);
       use_ = {.in_where = use_.in_where || here.in_where,
@@ -328,7 +330,8 @@ std::vector<Match> find(Subject& subject, bool as_cte) {
     for_each_clause(*block, [&](Expr& clause) {
       descend(clause, [&](const Expr& part) {
         const auto* subquery = part.as<Subquery>();
-        if (subquery != nullptr && subquery->kind == Subquery::Kind::Scalar && seen.insert(canonical_form(part)).second) {
+        if (subquery != nullptr && subquery->kind == Subquery::Kind::Scalar &&
+            seen.insert(canonical_form(part)).second) {
           subqueries.push_back(&part);
         }
         return true;

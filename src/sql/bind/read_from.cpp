@@ -11,7 +11,18 @@ namespace pgwhet::sql::bind {
 namespace {
 
 // The server's RTEKind.
-enum class EntryKind : std::uint8_t { Table, Subquery, Join, Function, TableFunction, Values, Cte, Group = 9 };
+enum class EntryKind : std::uint8_t {
+  Table,
+  Subquery,
+  Join,
+  Function,
+  TableFunction,
+  Values,
+  Cte,
+  Tuples,
+  Result,
+  Group
+};
 
 EntryKind kind_of(Node entry) { return static_cast<EntryKind>(entry["rtekind"].integer()); }
 

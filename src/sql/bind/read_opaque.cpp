@@ -85,9 +85,11 @@ Expr read_opaque(BlockReader& reader, Node node) {
       {"JSONCONSTRUCTOREXPR", read_json_constructor},
       {"JSONISPREDICATE", read_json_predicate},
       {"JSONEXPR", read_json_query},
-      // It stands alone only as an argument of a JSON aggregate, whose own syntax keeps the FORMAT clause.
-      {"JSONVALUEEXPR", [](OpaqueBuilder out, Node value) { return out.reader().expr(value["raw_expr"]); }},
   };
+  // It stands alone only as an argument of a JSON aggregate, whose own syntax keeps the FORMAT clause.
+  if (node.is("JSONVALUEEXPR")) {
+    return reader.expr(node["raw_expr"]);
+  }
   const auto found = kReaders.find(node.tag());
   if (found == kReaders.end()) {
     throw NoTree("an expression of the unknown kind " + std::string(node.tag()));

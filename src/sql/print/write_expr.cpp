@@ -58,7 +58,7 @@ bool is_omitted_else(const Expr& expr) {
 }  // namespace
 
 Printed Writer::print(const Expr& expr) {
-  return std::visit([&](const auto& kind) { return write(expr, kind); }, expr.node);
+  return std::visit([&](const auto& kind) { return this->write(expr, kind); }, expr.node);
 }
 
 std::string Writer::at_least(Precedence precedence, const Expr& expr) { return enclose_below(precedence, print(expr)); }

@@ -28,8 +28,11 @@ std::vector<Expr> alone(Expr expr) {
 }  // namespace
 
 const Expr& without_implicit_casts(const Expr& expr) {
-  const auto* cast = expr.as<Cast>();
-  return cast != nullptr && cast->spelling == CastSpelling::None ? without_implicit_casts(expr.args.front()) : expr;
+  const Expr* inner = &expr;
+  while (inner->is<Cast>() && inner->as<Cast>()->spelling == CastSpelling::None) {
+    inner = &inner->args.front();
+  }
+  return *inner;
 }
 
 const Call* call_of(const Expr& expr) {
