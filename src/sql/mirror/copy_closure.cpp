@@ -52,9 +52,9 @@ class Copier {
 
   // In the order that needs the fewest rounds.
   void list_steps() {
-    for (const auto& [name, oids] : closure_->names) {
-      if (!oids.empty()) {
-        steps_.push_back(single({}, [this, &name] { copy_name(*replica_, name); }));
+    for (const auto& named : closure_->names) {
+      if (!named.second.empty()) {
+        steps_.push_back(single({}, [this, &named] { copy_name(*replica_, named.first); }));
       }
     }
     for (const db::CollationDefinition& collation : closure_->collations) {

@@ -74,22 +74,22 @@ class Search {
   }
 
   // Tests the conditions that the new values complete. Those with binders are left to the solver.
-  bool is_possible(const Terms& before, const Terms& values) {
+  bool is_possible(const Terms& values, const Terms& next) {
     Terms assigned;
     Terms theirs;
     Terms fresh;
     Terms missing;
     for (std::size_t i = 0; i < variables_.size(); ++i) {
-      if (values[i] == nullptr) {
+      if (next[i] == nullptr) {
         missing.push_back(variables_[i]);
         continue;
       }
-      if (variables_[i]->integer && !values[i]->integer) {
+      if (variables_[i]->integer && !next[i]->integer) {
         return false;
       }
       assigned.push_back(variables_[i]);
-      theirs.push_back(values[i]);
-      if (before[i] == nullptr) {
+      theirs.push_back(next[i]);
+      if (values[i] == nullptr) {
         fresh.push_back(variables_[i]);
       }
     }

@@ -30,8 +30,8 @@ class Reasoner::SumComparison {
     for (Bag* side : {&a, &b}) {
       std::erase_if(*side, [this](Term summand) { return holds(contributes_nothing(algebra_->open(summand))); });
     }
-    const bool equal = (!(tried_as_one && a.size() + b.size() == unmatched) && agree_by_size(a, b)) ||
-                       (!of_totals_ && same_sets(a, b));
+    const bool equal =
+        ((!tried_as_one || a.size() + b.size() < unmatched) && agree_by_size(a, b)) || (!of_totals_ && same_sets(a, b));
     return equal ? Proof(std::move(needed_)) : std::nullopt;
   }
 

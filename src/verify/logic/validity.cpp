@@ -17,7 +17,10 @@ constexpr int kMostGenerations = 5;  // Of lemmas about the terms that earlier l
 constexpr int kMostNesting = 5;
 constexpr int kMostFailures = 2;
 
-enum Polarity : std::uint8_t { kPositive = 1, kNegative = 2, kBoth = 3 };
+// Where a formula stands: outside a Not, under one, or both.
+constexpr unsigned kPositive = 1;
+constexpr unsigned kNegative = 2;
+constexpr unsigned kBoth = kPositive | kNegative;
 
 }  // namespace
 
@@ -75,7 +78,7 @@ class Reasoner::Refutation {
     if (term->op == Op::Exists || (term->op >= Op::Total && term->op <= Op::Collect)) {
       return;
     }
-    unsigned passed = term->op == Op::And || term->op == Op::Or ? polarity : unsigned{kBoth};
+    unsigned passed = term->op == Op::And || term->op == Op::Or ? polarity : kBoth;
     if (term->op == Op::Not && polarity != kBoth) {
       passed = polarity ^ kBoth;
     }
