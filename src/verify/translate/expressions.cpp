@@ -115,9 +115,9 @@ Value Translator::computation(const Expr& expr, const Row& row) {
 Value Translator::case_of(const Expr& expr, const Row& row) {
   const std::size_t first = expr.as<Case>()->has_operand ? 1 : 0;
   Value result = value(expr.args.back(), row);
-  const std::optional<Value> operand = first == 1 ? std::optional(value(expr.args.front(), row)) : std::nullopt;
+  const Value operand = first == 1 ? value(expr.args.front(), row) : Value();
   for (std::size_t end = expr.args.size() - 1; end > first; end -= 2) {
-    case_operands_.push_back(operand.value_or(Value()));
+    case_operands_.push_back(operand);
     const Term condition = truth(expr.args[end - 2], row).is_true;
     case_operands_.pop_back();
     result = choose(*algebra_, condition, value(expr.args[end - 1], row), result);
