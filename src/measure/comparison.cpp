@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <utility>
 
 #include "measure/rows/match.hpp"
@@ -37,7 +36,6 @@ class Comparer {
   Comparison compare(Baseline& baseline) && {
     Timed total{.outcome = Outcome::Finished};
     Milliseconds candidate_total{};
-    bool any_rows = false;
     for (const db::Parameters& parameters : runner_->parameter_sets()) {
       Match match{.verdict = Match::Verdict::ReferenceUnfinished, .reference = {.outcome = Outcome::TimedOut}};
       if (options_->patience > Milliseconds::zero()) {
@@ -52,7 +50,7 @@ class Comparer {
       if (match.verdict == Match::Verdict::ReferenceUnfinished) {
         match = match_without_original(parameters);
       }
-      any_rows = any_rows || match.rows > 0;
+      result_.any_rows = result_.any_rows || match.rows > 0;
       if (!accept(match)) {
         if (total.finished() && &parameters != &runner_->parameter_sets().back()) {
           total.outcome = Outcome::TimedOut;  // Only a lower bound, without the other sets.
@@ -63,7 +61,7 @@ class Comparer {
     baseline.record(total);
     if (result_.verdict == Comparison::Verdict::Same && total.finished()) {
       result_.round = Round{total.elapsed.count(), candidate_total.count()};
-      if (!any_rows && is_rewrite()) {
+      if (!result_.any_rows && is_rewrite()) {
         note("Both versions return no rows on today's data, so comparing them shows little.");
       }
     }
@@ -146,7 +144,7 @@ class Comparer {
         break;
       }
       const Milliseconds patience = std::min(kSamplePatience * (1 + empty_samples), runner_->time_left() / 4);
-      // A sampled table has no indexes, so the rewrite may be slow on it too.
+      // The planner misjudges a sample's size, so the rewrite may be slow on it too.
       Match match = match_rows(*runner_, *binder_, *reference, *rewrite, parameters, {patience, 2 * patience});
       if (match.reference.outcome == Outcome::Failed) {
         continue;  // A divisor can be zero on a sample alone.
@@ -168,13 +166,11 @@ class Comparer {
 
   std::optional<Candidate> sampled(const Candidate& whole, sql::Query tree, const Sampler& sampler, double rows,
                                    int seed) {
-    sampler.apply(tree, rows, seed, binder_->symbols());
-    std::optional<sql::Statement> statement = binder_->render(tree);
-    if (!statement) {
-      return std::nullopt;
+    std::optional<Candidate> part = sampler.apply(*binder_, std::move(tree), rows, seed);
+    if (part) {
+      part->settings = whole.settings;
     }
-    return Candidate{.statement = std::make_shared<const sql::Statement>(std::move(*statement)),
-                     .settings = whole.settings};
+    return part;
   }
 
   Runner* runner_;

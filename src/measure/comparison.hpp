@@ -25,6 +25,7 @@ struct Comparison {
   Verdict verdict = Verdict::Same;
   std::string reason;              // For Different and NoVerdict.
   std::vector<std::string> notes;  // Open answers, and what took the original's place.
+  bool any_rows = false;           // Agreement on no rows is no evidence.
   std::optional<Round> round;      // If both ran in full.
 };
 

@@ -39,7 +39,7 @@ Timed Runner::run_once(const db::Request& request, Milliseconds limit, const db:
   if (result.outcome == Outcome::TimedOut) {
     return {.outcome = Outcome::TimedOut, .elapsed = limit, .hit_timeout = limit >= timeout()};
   }
-  return {.outcome = result.outcome, .elapsed = result.elapsed, .message = result.message};
+  return {.outcome = result.outcome, .elapsed = result.elapsed, .message = result.message, .sqlstate = result.sqlstate};
 }
 
 Timed Runner::run(const db::Request& request, Milliseconds limit) {

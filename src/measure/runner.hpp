@@ -25,6 +25,7 @@ struct Timed {
   Milliseconds elapsed{};    // A lower bound if it was cut off.
   bool hit_timeout = false;  // What cut it off was the session's timeout, and not a shorter limit.
   std::string message;
+  std::string sqlstate;
 
   [[nodiscard]] bool finished() const { return outcome == Outcome::Finished; }
 };

@@ -80,6 +80,7 @@ class Matcher {
     // With no tree to ask, only the same text is known to demand the same order.
     const bool any_order = tree ? tree->order_by.empty() : reference_->statement == candidate_->statement;
     if (expected.rows() != actual.rows()) {
+      result_.mismatch = Match::Mismatch::Count;
       conclude(Verdict::Different,
                fmt::format("it returns {} rows where the original returns {}", actual.rows(), expected.rows()));
     } else if (expected.same_bag(actual) && (any_order || expected.same_key_sequence(actual))) {
@@ -90,6 +91,7 @@ class Matcher {
   }
 
   void explain_mismatch(bool same_bag) {
+    result_.mismatch = same_bag ? Match::Mismatch::Order : Match::Mismatch::Text;
     conclude(Verdict::Different, same_bag ? "its rows come in another order" : "its rows differ from the original's");
     const std::optional<sql::Query>& tree = reference_->statement->tree;
     const std::optional<sql::Query>& other = candidate_->statement->tree;
@@ -99,8 +101,11 @@ class Matcher {
     }
     LooseDigest expected(probes->columns);
     LooseDigest actual = expected;
-    if (!probe(probes->original, *reference_, expected) || !probe(probes->candidate, *candidate_, actual) ||
-        !expected.matches(actual)) {
+    if (!probe(probes->original, *reference_, expected) || !probe(probes->candidate, *candidate_, actual)) {
+      return;
+    }
+    if (!expected.matches(actual)) {
+      result_.mismatch = Match::Mismatch::Probed;
       return;
     }
     std::vector<std::string> open = same_bag ? std::vector<std::string>() : probes->open_values;

@@ -12,8 +12,12 @@ namespace pgwhet::measure {
 struct Match {
   enum class Verdict : std::uint8_t { Same, Different, ReferenceUnfinished, NoVerdict, OutOfTime };
 
+  // How two complete results differ. Text and Order are what was seen where no probe could look for a harmless cause.
+  enum class Mismatch : std::uint8_t { None, Count, Text, Order, Probed };
+
   Verdict verdict = Verdict::NoVerdict;
   std::string remark;  // The open answer that was accepted, the difference, or why there is no verdict.
+  Mismatch mismatch = Mismatch::None;
   std::int64_t rows = 0;
   Timed reference;
   Timed candidate;

@@ -58,13 +58,6 @@ int output_for(Query& block, const Expr& expr) {
   return static_cast<int>(block.outputs.size()) - 1;
 }
 
-// Equal for values that are equal under their type and collation.
-Expr hash_of(Expr value, sql::Symbols& symbols) {
-  Expr row(sql::RowOf{}, symbols.type(sql::type_oid::kRecord), {std::move(value)});
-  return Expr(sql::Call{.function = symbols.builtin_function("hash_record_extended(record,bigint)"), .qualified = true},
-              symbols.type(kInt8), {std::move(row), sql::make_bigint(symbols, 0)});
-}
-
 // The first `ranked_keys` sort keys become a rank, which ties exactly where they do, whatever their text. The others
 // follow the outputs as values, as described by `columns`.
 Query make_probe(Query inner, std::size_t ranked_keys, const std::vector<Leeway>& columns, sql::Symbols& symbols) {
@@ -157,6 +150,12 @@ std::optional<Probes> make_probes(const Query& original, const Query& candidate,
   probes.candidate = make_probe(candidate, ranked_keys, probes.columns, symbols);
   probes.columns.push_back(Leeway::None);  // The rank.
   return probes;
+}
+
+Expr hash_of(Expr value, sql::Symbols& symbols, int seed) {
+  Expr row(sql::RowOf{}, symbols.type(sql::type_oid::kRecord), {std::move(value)});
+  return Expr(sql::Call{.function = symbols.builtin_function("hash_record_extended(record,bigint)"), .qualified = true},
+              symbols.type(kInt8), {std::move(row), sql::make_bigint(symbols, seed)});
 }
 
 std::vector<int> sorted_outputs(const Query& statement) {

@@ -22,6 +22,9 @@ struct Probes {
 // Nothing if the original leaves nothing open, or the candidate does not sort and limit as it does.
 std::optional<Probes> make_probes(const sql::Query& original, const sql::Query& candidate, sql::Symbols& symbols);
 
+// Equal for values that are equal under their type and collation.
+sql::Expr hash_of(sql::Expr value, sql::Symbols& symbols, int seed = 0);
+
 // The outputs that the statement sorts on; empty unless all of its keys are outputs.
 std::vector<int> sorted_outputs(const sql::Query& statement);
 
