@@ -45,7 +45,7 @@ pgwhet_layer(workload PUBLIC pgwhet_sql PRIVATE ${ICONV_LIBRARY})
 pgwhet_layer(verify PUBLIC pgwhet_measure PRIVATE ${Z3_LIBRARY})
 pgwhet_layer(rewrite PUBLIC pgwhet_measure)
 pgwhet_layer(plan PUBLIC pgwhet_measure)
-pgwhet_layer(tune PUBLIC pgwhet_measure pgwhet_workload PRIVATE pgwhet_rewrite pgwhet_plan pgwhet_verify)
+pgwhet_layer(tune PUBLIC pgwhet_measure pgwhet_workload pgwhet_verify PRIVATE pgwhet_rewrite pgwhet_plan)
 pgwhet_layer(report PUBLIC pgwhet_tune PRIVATE nlohmann_json::nlohmann_json)
 pgwhet_layer(cli PUBLIC pgwhet_report PRIVATE CLI11::CLI11)
 
