@@ -54,7 +54,7 @@ std::vector<std::string> choose_sources(const std::vector<std::string>& wanted) 
 std::string refuse_empty(const std::string& value) { return value.empty() ? "must not be empty" : ""; }
 
 // -h is the host, as in psql, so help has only its long name.
-CLI::App& add_command(CLI::App& app, Arguments& arguments, void (*run)(const Arguments&), const char* name,
+CLI::App& add_command(CLI::App& app, Arguments& arguments, int (*run)(const Arguments&), const char* name,
                       const char* description, const char* examples) {
   CLI::App& command = *app.add_subcommand(name, description);
   command.set_help_flag("--help", "Show this help");
@@ -125,6 +125,17 @@ void add_connection(CLI::App& command, Arguments& arguments) {
       ->group(kConnectionGroup);
 }
 
+void add_tables(CLI::App& command, Arguments& arguments) {
+  CLI::Option* schema = command
+                            .add_option("--schema", arguments.schema_files,
+                                        "Take tables from this file or folder instead of a server; repeatable")
+                            ->allow_extra_args(false)
+                            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                            ->option_text("FILE");
+  add_connection(command, arguments);
+  schema->excludes("--dbname", "--host", "--port", "--username", "--role", "--set");
+}
+
 void add_tune(CLI::App& app, Arguments& arguments) {
   CLI::App& command = add_command(app, arguments, tune_command, "tune",
                                   "Find faster versions of SELECTs, measured on your database", R"(EXAMPLES:
@@ -157,15 +168,26 @@ void add_rewrite(CLI::App& app, Arguments& arguments) {
   pgwhet rewrite -d shop slow.sql
   pgwhet rewrite --schema schema.sql --format json queries/)");
   add_inputs(command, arguments);
-  CLI::Option* schema = command
-                            .add_option("--schema", arguments.schema_files,
-                                        "Take tables from this file or folder instead of a server; repeatable")
-                            ->allow_extra_args(false)
-                            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-                            ->option_text("FILE");
   add_format(command, arguments);
-  add_connection(command, arguments);
-  schema->excludes("--dbname", "--host", "--port", "--username", "--role", "--set");
+  add_tables(command, arguments);
+}
+
+void add_verify(CLI::App& app, Arguments& arguments) {
+  CLI::App& command = add_command(app, arguments, verify_command, "verify",
+                                  "Decide whether two SELECTs give the same result", R"(EXAMPLES:
+  pgwhet verify --schema schema.sql before.sql after.sql
+  pgwhet verify -d shop --timeout 5m before.sql after.sql
+
+The exit status is 0 for proved, 1 for different, and 4 for tested or unknown.)");
+  command.add_option("FILES", arguments.inputs, "Two files with one statement each; - is standard input")
+      ->required()
+      ->expected(2)
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+      ->option_text("A.sql B.sql");
+  command.add_flag("--values-only", arguments.values_only, "Ignore column names, types and errors");
+  add_duration(command, "--timeout", arguments.session.timeout, "Limit for the whole check (default: 60s)");
+  add_format(command, arguments);
+  add_tables(command, arguments);
 }
 
 void add_sandbox(CLI::App& app, Arguments& arguments) {
@@ -222,7 +244,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
   app.require_subcommand(0, 1);
   app.footer("EXAMPLES:\n  pgwhet demo\n  pgwhet tune -d shop --out results slow.sql\n  pgwhet tune --help");
   add_format(app, arguments);
-  for (const auto add : {add_tune, add_rewrite, add_sandbox, add_demo}) {
+  for (const auto add : {add_tune, add_rewrite, add_verify, add_sandbox, add_demo}) {
     add(app, arguments);
   }
   const auto help_command = [&] {
@@ -238,7 +260,7 @@ Arguments parse_arguments(const std::vector<std::string>& words) {
     throw UsageError(fmt::format("{}\nSee {}", error.what(), help_command()));
   }
   if (arguments.command == nullptr) {
-    throw UsageError("name a command: tune, rewrite, sandbox or demo\nSee " + help_command());
+    throw UsageError("name a command: tune, rewrite, verify, sandbox or demo\nSee " + help_command());
   }
   check_standard_input(arguments);
   return arguments;

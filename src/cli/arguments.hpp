@@ -19,13 +19,14 @@ struct UsageError : std::runtime_error {
 enum class PasswordPrompt : std::uint8_t { IfNeeded, Never, Always };
 
 struct Arguments {
-  void (*command)(const Arguments&) = nullptr;  // Null once --help or --version has been answered.
+  int (*command)(const Arguments&) = nullptr;  // Null once --help or --version has been answered.
   bool json = false;
   db::ConnectionOptions connection;
   PasswordPrompt password_prompt = PasswordPrompt::IfNeeded;
   db::SessionOptions session;
   tune::Options tuning;
   bool dry_run = false;
+  bool values_only = false;
   std::vector<std::string> inputs;
   std::vector<std::string> schema_files;
   std::string out;

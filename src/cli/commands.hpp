@@ -6,13 +6,16 @@
 #include "cli/arguments.hpp"
 #include "report/output_folder.hpp"
 
-// A command that returns has succeeded; run() turns what it throws into an exit status.
+// A command returns its exit status; run() turns what it throws into one.
 namespace pgwhet::cli {
 
-void tune_command(const Arguments& arguments);
-void rewrite_command(const Arguments& arguments);
-void sandbox_command(const Arguments& arguments);
-void demo_command(const Arguments& arguments);
+constexpr int kSuccess = 0;
+
+int tune_command(const Arguments& arguments);
+int rewrite_command(const Arguments& arguments);
+int verify_command(const Arguments& arguments);
+int sandbox_command(const Arguments& arguments);
+int demo_command(const Arguments& arguments);
 
 // The two halves of `tune` that `demo` shares: checking --out, and all that follows reading the inputs.
 std::optional<report::OutputFolder> output_folder(const Arguments& arguments);

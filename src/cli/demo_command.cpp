@@ -21,7 +21,7 @@ void create_shop(const db::EmbeddedServer& server) {
 
 }  // namespace
 
-void demo_command(const Arguments& arguments) {
+int demo_command(const Arguments& arguments) {
   const std::optional<report::OutputFolder> out = output_folder(arguments);
   db::catch_interrupts();
   print_note("Generating a shop's database on a private PostgreSQL, which goes when the demo ends.");
@@ -34,6 +34,7 @@ void demo_command(const Arguments& arguments) {
   db::Session target(server.connection("shop"), {.timeout = kTimeout});
   tune_and_report(demo, target, workload::read_script(kDemoQueries, "shop.sql"), out);
   print_note("Now try your own: pgwhet tune -d DATABASE --out results slow.sql");
+  return kSuccess;
 }
 
 }  // namespace pgwhet::cli

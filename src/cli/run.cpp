@@ -3,7 +3,7 @@
 #include <csignal>
 #include <exception>
 
-#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/redact.hpp"
 #include "db/error.hpp"
@@ -13,7 +13,6 @@
 namespace pgwhet::cli {
 namespace {
 
-constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
 constexpr int kNoConnection = 3;
@@ -30,10 +29,7 @@ int run(const std::vector<std::string>& words) {
   };
   try {
     const Arguments arguments = parse_arguments(words);
-    if (arguments.command != nullptr) {
-      arguments.command(arguments);
-    }
-    return kSuccess;
+    return arguments.command == nullptr ? kSuccess : arguments.command(arguments);
   } catch (const db::Interrupted&) {
     print_note("Interrupted.");
     return kInterrupted;

@@ -9,7 +9,7 @@
 
 namespace pgwhet::cli {
 
-void sandbox_command(const Arguments& arguments) {
+int sandbox_command(const Arguments& arguments) {
   db::catch_interrupts();
   try {
     const db::EmbeddedServer server({.data_directory = arguments.data_directory});
@@ -20,6 +20,7 @@ void sandbox_command(const Arguments& arguments) {
   } catch (const db::StartupError& error) {
     throw UsageError(error.what());  // The folder is in use, closed to us, or holds something else.
   }
+  return kSuccess;
 }
 
 }  // namespace pgwhet::cli

@@ -73,7 +73,7 @@ void tune_and_report(const Arguments& arguments, db::Session& target, const std:
   }
 }
 
-void tune_command(const Arguments& arguments) {
+int tune_command(const Arguments& arguments) {
   const std::vector<workload::Entry> workload = workload::read_inputs(arguments.inputs);
   const std::optional<report::OutputFolder> out = output_folder(arguments);
   db::catch_interrupts();  // Not sooner, or Ctrl-C could not end a wait for standard input.
@@ -84,6 +84,7 @@ void tune_command(const Arguments& arguments) {
   } else if (arguments.json) {
     print_result(report::dry_run_json(target->server(), target->options(), workload, arguments.tuning));
   }
+  return kSuccess;
 }
 
 }  // namespace pgwhet::cli

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/verdict.hpp"
 #include "report/wording.hpp"
 
 namespace pgwhet::report {
@@ -125,6 +126,22 @@ std::string to_json(const std::vector<tune::Listing>& listings) {
     }
   }
   return dump({{"queries", queries}});
+}
+
+std::string to_json(const verify::Verification& result) {
+  const std::optional<verify::Witness>& witness = result.witness;
+  const auto tally = [](const verify::Tally& each) {
+    return Json{{"databases", each.databases}, {"with_rows", each.with_rows}};
+  };
+  return dump({{"verdict", verdict_name(result.verdict)},
+               {"witness", witness ? Json(witness->sql) : Json()},
+               {"results", witness ? Json{{"a", witness->original_result}, {"b", witness->candidate_result}} : Json()},
+               {"reason", result.reason},
+               {"notes", result.notes},
+               {"generated", tally(result.generated)},
+               {"real", tally(result.real)},
+               {"prover_fault", result.prover_fault},
+               {"elapsed_ms", rounded(result.elapsed.count())}});
 }
 
 std::string dry_run_json(const db::ServerInfo& server, const db::SessionOptions& session,

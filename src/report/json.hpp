@@ -6,6 +6,7 @@
 
 #include "tune/finding.hpp"
 #include "tune/tuner.hpp"
+#include "verify/verifier.hpp"
 
 // Users' scripts rely on these documents: fields may be added, but never changed or removed.
 namespace pgwhet::report {
@@ -15,6 +16,7 @@ using TunedFiles = std::map<std::string, std::string>;
 
 std::string to_json(const tune::Findings& findings, const TunedFiles& files = {});
 std::string to_json(const std::vector<tune::Listing>& listings);
+std::string to_json(const verify::Verification& result);
 
 // What a run would do.
 std::string dry_run_json(const db::ServerInfo& server, const db::SessionOptions& session,

@@ -13,6 +13,7 @@
 #include "measure/race.hpp"
 #include "measure/statistics.hpp"
 #include "sql/statement_error.hpp"
+#include "tune/gate.hpp"
 #include "tune/intake.hpp"
 
 namespace pgwhet::tune {
@@ -40,7 +41,8 @@ class QueryTuner {
         original_(&original),
         baseline_(&baseline),
         finding_(&finding),
-        race_(runner, original, baseline) {}
+        race_(runner, original, baseline),
+        gate_(*workshop.binder, *original.statement) {}
 
   void tune() {
     // A longer original is timed warm later, when its rows are needed too.
@@ -99,6 +101,11 @@ class QueryTuner {
 
   // The gates that a leader passes, in order. True if it has become the finding.
   bool judge(const Entrant& leader) {
+    const Clearance clearance = verify(leader.candidate);
+    if (!clearance.refutation.empty()) {
+      drop_as_wrong(leader.candidate, clearance.refutation);
+      return false;
+    }
     workshop_->report("comparing rows");
     const Comparison comparison = measure::compare_rows(*runner_, *workshop_->binder, *original_, *baseline_,
                                                         leader.candidate, comparison_options(leader));
@@ -112,8 +119,16 @@ class QueryTuner {
     if (!passes(confirmation, leader.candidate)) {
       return false;
     }
-    conclude_with(leader.candidate, comparison, confirmation);
+    conclude_with(leader.candidate, clearance, comparison, confirmation);
     return true;
+  }
+
+  Clearance verify(const Candidate& candidate) {
+    if (candidate.statement->sql.text() == original_->statement->sql.text()) {
+      return {};
+    }
+    workshop_->report("looking for a counterexample and a proof");
+    return gate_.check(*candidate.statement, runner_->time_left());
   }
 
   bool passes(const Comparison& comparison, const Candidate& candidate) {
@@ -122,8 +137,7 @@ class QueryTuner {
       case Comparison::Verdict::Uncompared:
         return true;
       case Comparison::Verdict::Different:
-        note(fmt::format("{} was dropped: {}.", name_of(candidate), comparison.reason));
-        drop_variants_of(candidate);
+        drop_as_wrong(candidate, comparison.reason);
         break;
       case Comparison::Verdict::NoVerdict:
         no_verdict_ = comparison.reason;
@@ -153,7 +167,8 @@ class QueryTuner {
   }
 
   // No setting makes a wrong rewrite right.
-  void drop_variants_of(const Candidate& wrong) {
+  void drop_as_wrong(const Candidate& wrong, const std::string& difference) {
+    note(fmt::format("{} was dropped: {}.", name_of(wrong), difference));
     for (Entrant& entrant : race_.entrants()) {
       const std::string& text = entrant.candidate.statement->sql.text();
       if (text == wrong.statement->sql.text() && text != original_->statement->sql.text()) {
@@ -185,7 +200,8 @@ class QueryTuner {
     return options;
   }
 
-  void conclude_with(const Candidate& winner, const Comparison& comparison, const Confirmation& confirmation) {
+  void conclude_with(const Candidate& winner, const Clearance& clearance, const Comparison& comparison,
+                     const Confirmation& confirmation) {
     if (!confirmation.original_runs.empty()) {
       baseline_->warm_runs = confirmation.original_runs;
     }
@@ -195,6 +211,9 @@ class QueryTuner {
     finding_->original = before;
     finding_->tuned_timing = after;
     finding_->tuned = to_proposal(winner);
+    if (clearance.proved) {
+      finding_->tuned->evidence = measure::Evidence::Proved;
+    }
     finding_->speedup = before.ms / after.ms;
     for (const std::string& text : comparison.notes) {
       note(text);
@@ -202,8 +221,14 @@ class QueryTuner {
     note(confirmation.remark);
 
     const bool compared = comparison.verdict == Comparison::Verdict::Same;
-    const bool trusted = winner.evidence != measure::Evidence::Tested;
-    finding_->status = compared && trusted ? Status::Improved : Status::Review;
+    const bool trusted = finding_->tuned->evidence != measure::Evidence::Tested;
+    const bool exercised = clearance.why_not_searched.empty() || comparison.any_rows;
+    if (!clearance.why_not_searched.empty()) {
+      note(fmt::format("The counterexample search could not run: {}. {}", clearance.why_not_searched,
+                       exercised ? "The rows were compared on today's data alone."
+                                 : "Today's data gave no rows to compare either."));
+    }
+    finding_->status = compared && trusted && exercised ? Status::Improved : Status::Review;
     finding_->reason = winner.steps.empty() ? "It is faster." : winner.steps.front().cause;
     if (!compared) {
       note("The rows were not compared: the original did not finish, and no sample on which it did gave any rows.");
@@ -244,6 +269,7 @@ class QueryTuner {
   measure::Baseline* baseline_;
   Finding* finding_;
   measure::Race race_;
+  Gate gate_;
   std::optional<std::string> no_verdict_;
   bool out_of_time_ = false;
 };

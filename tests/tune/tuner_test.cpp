@@ -32,6 +32,9 @@ constexpr std::string_view kTables = R"(
   AS $$BEGIN RETURN nap(CASE current_setting(setting) WHEN 'on' THEN ms ELSE 0 END); END$$;
 )";
 
+// Slow without a function, which would keep the counterexample search from running.
+constexpr const char* kNeedlessJoins = "SELECT DISTINCT a.id FROM item a, item b, item c";
+
 // Proposes `sql` for a base whose last step is `after`.
 struct Offer {
   std::string name;
@@ -136,7 +139,7 @@ TEST_F(Tuner, PassesOverWrongCandidatesToTheRightOne) {
   EXPECT_THAT(steps_of(finding), ElementsAre("Right"));
   EXPECT_EQ(finding.reason, "Because of Right.");
   EXPECT_THAT(finding.notes, ElementsAre(StartsWith("WrongType was dropped"), StartsWith("Raises was dropped"),
-                                         StartsWith("WrongRows was dropped")));
+                                         StartsWith("WrongRows was dropped"), HasSubstr("search could not run")));
   EXPECT_DOUBLE_EQ(finding.speedup,
                    finding.original.value_or(Timing{}).ms / finding.tuned_timing.value_or(Timing{}).ms);
   EXPECT_GT(finding.overhead_ms, 0);
@@ -149,6 +152,25 @@ TEST_F(Tuner, LeavesAnUnprovenRewriteForReview) {
     EXPECT_EQ(finding.status, Status::Review);
     EXPECT_EQ(finding.tuned.value_or(Proposal{}).evidence, Evidence::Tested);
   }
+}
+
+TEST_F(Tuner, DropsARewriteThatIsRightOnlyOnTodaysData) {
+  const Finding finding = tune_one(kNeedlessJoins, offering({{"Lucky", "SELECT id FROM item WHERE kind IS NOT NULL"}}));
+  EXPECT_EQ(finding.status, Status::Unchanged);
+  EXPECT_THAT(finding.notes, Contains(StartsWith("Lucky was dropped: on a generated database")));
+}
+
+TEST_F(Tuner, TrustsAGuessOnceItIsProved) {
+  const Finding finding = tune_one(kNeedlessJoins, offering({{"Guess", "SELECT id FROM item", "", Evidence::Tested}}));
+  EXPECT_EQ(finding.status, Status::Improved);
+  EXPECT_EQ(finding.tuned.value_or(Proposal{}).evidence, Evidence::Proved);
+}
+
+TEST_F(Tuner, NeedsRowsOnTheTargetWhereTheSearchCannotRun) {
+  const Finding finding =
+      tune_one("SELECT id FROM item WHERE NOT nap(100)", offering({{"Direct", "SELECT id FROM item WHERE false"}}));
+  EXPECT_EQ(finding.status, Status::Review);
+  EXPECT_THAT(finding.notes, Contains(HasSubstr("no rows to compare either")));
 }
 
 TEST_F(Tuner, DropsRepeatedPlansUnlessAskedNotTo) {

@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/schema.hpp"
+#include "db/error.hpp"
+#include "measure/runner.hpp"
+#include "report/json.hpp"
+#include "report/verdict.hpp"
+#include "sql/statement_error.hpp"
+#include "tune/intake.hpp"
+#include "verify/verifier.hpp"
+
+namespace pgwhet::cli {
+namespace {
+
+constexpr int kDifferent = 1;
+constexpr int kUndecided = 4;
+
+workload::Entry read_statement(const std::string& input) {
+  std::vector<workload::Entry> entries = workload::read_inputs({input});
+  if (entries.size() > 1) {
+    throw workload::InputError(
+        fmt::format("{}: a second statement; verify takes one in each file", entries[1].location()));
+  }
+  if (!entries.front().fault.empty()) {
+    throw workload::InputError(fmt::format("{}: {}", entries.front().location(), entries.front().fault));
+  }
+  return std::move(entries.front());
+}
+
+struct Side {
+  std::shared_ptr<const sql::Statement> statement;
+  std::string why_not;  // Why there is none.
+};
+
+// Throws InputError if it is invalid.
+Side bind_side(sql::Binder& binder, const workload::Entry& entry) {
+  try {
+    Side side{.statement = tune::bind_entry(binder, entry).statement};
+    if (!entry.parameter_sets.empty()) {
+      tune::check_parameters(entry, *side.statement);
+    }
+    return side;
+  } catch (const sql::StatementError& error) {
+    if (error.kind == sql::StatementError::Kind::Invalid) {
+      throw workload::InputError(fmt::format("{}: {}", entry.location(error.offset), error.what()));
+    }
+    return {.why_not = fmt::format("{} was not run: {}", entry.location(error.offset), error.what())};
+  }
+}
+
+verify::Verification decide(const Arguments& arguments, sql::Mirror& mirror, const workload::Entry& a,
+                            const workload::Entry& b, const measure::Stopwatch& spent) {
+  sql::Binder binder(mirror);
+  const Side first = bind_side(binder, a);
+  const Side second = bind_side(binder, b);
+  if (!first.statement || !second.statement) {
+    return {.reason = first.statement ? second.why_not : first.why_not};
+  }
+  verify::Options options{.values_only = arguments.values_only,
+                          .real_data = arguments.schema_files.empty(),
+                          .parameter_sets = a.parameter_sets,
+                          .time_limit = std::chrono::floor<std::chrono::milliseconds>(
+                              std::max(db::Milliseconds::zero(), arguments.session.timeout - spent.elapsed()))};
+  for (const db::Parameters& values : b.parameter_sets) {
+    if (std::ranges::count(options.parameter_sets, values) == 0) {
+      options.parameter_sets.push_back(values);
+    }
+  }
+  return verify::verify(binder, *first.statement, *second.statement, options);
+}
+
+}  // namespace
+
+int verify_command(const Arguments& arguments) {
+  require_tables(arguments, "verify");
+  const workload::Entry a = read_statement(arguments.inputs.at(0));
+  const workload::Entry b = read_statement(arguments.inputs.at(1));
+  verify::Verification result;
+  // Exit status 1 means "different" here, so a failure of ours must not end in it.
+  try {
+    with_mirror(arguments,
+                [&](sql::Mirror& mirror) { result = decide(arguments, mirror, a, b, measure::Stopwatch()); });
+  } catch (const db::StartupError& error) {
+    result.reason = error.what();
+  } catch (const db::ServerError& error) {
+    result.reason = error.what();
+  } catch (const sql::StatementError& error) {
+    result.reason = error.what();
+  }
+  print_result(arguments.json ? report::to_json(result)
+                              : report::to_text(result, a.file, b.file, terminal_of(STDOUT_FILENO)));
+  if (result.verdict == verify::Verdict::Proved) {
+    return kSuccess;
+  }
+  return result.verdict == verify::Verdict::Different ? kDifferent : kUndecided;
+}
+
+}  // namespace pgwhet::cli
