@@ -12,7 +12,7 @@ TPCDS := build/data/tpcds
 # Flags from the shell, such as an activated conda environment's, are meant for another compiler.
 unexport CXXFLAGS CPPFLAGS LDFLAGS
 
-.PHONY: all demo test test-programs test-targets sanitize lint format install bench tpcds-data clean configure \
+.PHONY: all demo test test-programs test-targets sanitize lint format install bench fuzz tpcds-data clean configure \
         env-main env-lint env-pg15
 .NOTPARALLEL: # Ninja does that.
 
@@ -52,6 +52,10 @@ install: all
 
 bench: configure
 	$(CMAKE) --build $(BUILD) --target all benchmarks
+
+fuzz: configure
+	$(CMAKE) --build $(BUILD) --target bench-fuzz
+	$(BUILD)/bin/bench-fuzz $(FUZZ_FLAGS)
 
 tpcds-data: $(TPCDS)
 

@@ -28,3 +28,5 @@ foreach(folder ${folders})
   add_dependencies(${program} pgwhet)
   add_dependencies(benchmarks ${program})
 endforeach()
+
+target_link_libraries(bench-fuzz PRIVATE pgwhet_fuzz)

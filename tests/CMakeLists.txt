@@ -9,18 +9,22 @@ add_dependencies(pgwhet_test_support pgwhet_extension)
 
 add_custom_target(tests)
 
+function(add_test_program folder)
+  add_executable(test-${folder} ${ARGN})
+  # Optimising test code only makes it slower to compile.
+  target_compile_options(test-${folder} PRIVATE -O0)
+  target_link_libraries(test-${folder} PRIVATE pgwhet_${folder} pgwhet_test_support nlohmann_json::nlohmann_json)
+  add_test(NAME ${folder} COMMAND test-${folder} --gtest_brief=1)
+  add_dependencies(tests test-${folder})
+endfunction()
+
 # One program for each folder of src, named test-FOLDER.
 foreach(folder db sql measure workload verify rewrite plan tune report cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()
   endif()
-  add_executable(test-${folder} ${sources})
-  # Optimising test code only makes it slower to compile.
-  target_compile_options(test-${folder} PRIVATE -O0)
-  target_link_libraries(test-${folder} PRIVATE pgwhet_${folder} pgwhet_test_support nlohmann_json::nlohmann_json)
-  add_test(NAME ${folder} COMMAND test-${folder} --gtest_brief=1)
-  add_dependencies(tests test-${folder})
+  add_test_program(${folder} ${sources})
 endforeach()
 
 add_dependencies(test-cli pgwhet)
@@ -31,3 +35,11 @@ target_include_directories(test-bench PRIVATE ../bench)
 target_link_libraries(test-bench PRIVATE pgwhet_sql pgwhet_test_support)
 add_test(NAME bench COMMAND test-bench --gtest_brief=1)
 add_dependencies(tests test-bench)
+
+# The fuzzer belongs to no layer, and bench-fuzz runs it too.
+add_library(pgwhet_fuzz STATIC fuzz/fuzzer.cpp fuzz/generator.cpp fuzz/grammar.cpp)
+target_include_directories(pgwhet_fuzz PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(pgwhet_fuzz PUBLIC pgwhet_rewrite pgwhet_verify PRIVATE pgwhet_options)
+target_compile_options(pgwhet_fuzz PRIVATE -O0)
+add_dependencies(pgwhet_fuzz pgwhet_extension)
+add_test_program(fuzz fuzz/fuzz_test.cpp)
