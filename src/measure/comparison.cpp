@@ -27,6 +27,17 @@ std::string describe(const db::Settings& settings) {
   return fmt::to_string(fmt::join(assignments, ", "));
 }
 
+// A sample's groups are small, so a threshold such as HAVING count(*) >= 10 can reject them all. Says whether both
+// had one to lose.
+bool lift_having(sql::Query& a, sql::Query& b) {
+  if (a.having.empty() || a.having.size() != b.having.size() || a.group_by.empty() || b.group_by.empty()) {
+    return false;
+  }
+  a.having.clear();
+  b.having.clear();
+  return true;
+}
+
 class Comparer {
  public:
   Comparer(Runner& runner, sql::Binder& binder, const Candidate& original, const Candidate& candidate,
@@ -152,8 +163,10 @@ class Comparer {
       if (match.verdict == Match::Verdict::ReferenceUnfinished || match.candidate.outcome == Outcome::TimedOut) {
         too_many = rows;
       } else if (match.verdict == Match::Verdict::Same && match.rows == 0) {
-        too_few = rows;
-        ++empty_samples;
+        if (!lift_having(original, candidate)) {
+          too_few = rows;
+          ++empty_samples;
+        }
       } else {
         note(fmt::format("The original did not finish, so the rows were compared on a sample of {}, which gave {}.",
                          fmt::join(sampler.describe(rows), ", "),

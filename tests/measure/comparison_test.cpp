@@ -159,6 +159,15 @@ TEST(Comparison, UsesSamplesWhereNothingElseFinishes) {
             Verdict::Uncompared);
 }
 
+TEST(Comparison, LiftsAThresholdThatNoGroupOfASampleReaches) {
+  test::Bench bench(kTables, 500ms);
+  const std::string grouping = " GROUP BY id < 0 HAVING count(*) > 1000";
+  const Comparison result = compared(bench, "SELECT count(*) FROM big WHERE nap(1 + 0 * id)" + grouping,
+                                     "SELECT count(*) FROM big" + grouping, {}, {});
+  EXPECT_EQ(result.verdict, Verdict::Same) << result.reason;
+  EXPECT_THAT(result.notes, Contains(HasSubstr("on a sample of big (")));
+}
+
 TEST(Comparison, StreamsTenMillionRows) {
   const auto peak_kilobytes = [] {
     rusage usage{};
