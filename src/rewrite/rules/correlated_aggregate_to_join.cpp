@@ -13,10 +13,9 @@
 // `(SELECT count(*) ...) = 0` an inner join would lose exactly the rows that are asked for.
 //
 // Errors: groups that no outer row asks for are now computed, and the planner may test conditions on them. So nothing
-// that is aggregated may fail, nor anything that a condition computes from the aggregates.
+// in the subquery may fail, nor anything that a condition computes from the aggregates.
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "rewrite/clauses.hpp"
@@ -108,7 +107,6 @@ struct Use {
   bool in_where = false;
   bool elsewhere = false;
   bool above_grouping = false;
-  bool guarded = false;          // Somewhere it may never be evaluated.
   bool feeds_a_failure = false;  // A condition computes something fallible from it.
 };
 
@@ -187,11 +185,7 @@ class Decorrelation {
     const bool aggregated = is_aggregated(*block_);
     for_each_own_clause([&](const Expr& clause) {
       const bool in_where = is_among(clause, block_->where);
-      note_use(clause,
-               {.in_where = in_where,
-                .elsewhere = !in_where,
-                .above_grouping = aggregated && !in_where,
-                .guarded = !in_where},
+      note_use(clause, {.in_where = in_where, .elsewhere = !in_where, .above_grouping = aggregated && !in_where},
                in_where || is_among(clause, block_->having) || block_ != &subject_->statement);
     });
   }
@@ -206,11 +200,9 @@ class Decorrelation {
       use_ = {.in_where = use_.in_where || here.in_where,
               .elsewhere = use_.elsewhere || here.elsewhere,
               .above_grouping = use_.above_grouping || here.above_grouping,
-              .guarded = use_.guarded || here.guarded,
               .feeds_a_failure = use_.feeds_a_failure || here.feeds_a_failure || own_failure};
       return;
     }
-    here.guarded = here.guarded || expr.is<Case>() || expr.is<Choice>() || expr.is(Logic::Or);
     here.feeds_a_failure = here.feeds_a_failure || (may_become_a_condition && is_fallible(expr));
     for_each_child(expr, [&](const Expr& child) { note_use(child, here, may_become_a_condition); });
   }
@@ -220,18 +212,12 @@ class Decorrelation {
     const bool outer_key_may_fail = std::ranges::any_of(correlations_, [&](const Correlation& each) {
       return contains(query().where[each.conjunct].args[1 - each.inner_side], is_fallible);
     });
-    // Unless the subquery was guarded, the planner was already free to test its conditions on any of its rows.
+    // Its conditions too: the correlation kept them from most rows, and now nothing does.
     bool inside_may_fail = false;
-    for (Query* inner : all_blocks(grouped_)) {
-      if (use_.guarded) {
-        for_each_clause(*inner, [&](const Expr& clause) { inside_may_fail = inside_may_fail || may_fail(clause); });
-      } else if (inner != &grouped_) {
-        inside_may_fail = inside_may_fail || values_may_fail(*inner, subject_->facts);
-      }
+    for (const Query* inner : all_blocks(std::as_const(grouped_))) {
+      for_each_clause(*inner, [&](const Expr& clause) { inside_may_fail = inside_may_fail || may_fail(clause); });
     }
-    const std::span<const Output> aggregates = std::span(grouped_.outputs).subspan(grouped_.group_by.size());
-    return !use_.feeds_a_failure && !outer_key_may_fail && !inside_may_fail &&
-           std::ranges::none_of(aggregates, may_fail, &Output::expr) && !feeds_a_failure_further_out();
+    return !use_.feeds_a_failure && !outer_key_may_fail && !inside_may_fail && !feeds_a_failure_further_out();
   }
 
   // The planner can merge this block into another, and move that one's expressions down to the groups.

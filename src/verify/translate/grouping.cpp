@@ -161,8 +161,8 @@ Rows Translator::group(const Query& query, const Rows& input, const Row* outer) 
   // Versions differ in which expressions a grouping set blanks out, when keys are constants or parts of one another.
   for (const GroupKey& key : query.group_by) {
     const auto is_other_key = [&](const Expr& part) {
-      return &part != &key.expr &&
-             std::ranges::any_of(query.group_by, [&](const GroupKey& other) { return same(other.expr, part); });
+      return std::ranges::any_of(query.group_by,
+                                 [&](const GroupKey& other) { return &other != &key && same(other.expr, part); });
     };
     if (sets.size() > 1 && (!reads.uses_own_rows(key.expr) || contains(key.expr, is_other_key))) {
       throw GiveUp("a grouping set has a constant key, or one key inside another");
