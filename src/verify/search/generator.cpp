@@ -52,7 +52,7 @@ void Generator::keep(const Database& database) {
 Mood Generator::next_mood() {
   constexpr std::size_t kLargeRowsPerTurn = 20;
   constexpr std::size_t kCalmDrafts = 40;
-  if (drafts_ % 6 == 5 && large_rows_ <= made_ * kLargeRowsPerTurn) {
+  if (drafts_ % 6 == 5 && (!kept_.empty() || drafts_ > 10) && large_rows_ <= made_ * kLargeRowsPerTurn) {
     return Mood::Large;
   }
   const bool is_struggling = kept_.empty() && drafts_ < kCalmDrafts;

@@ -52,8 +52,14 @@ void Instantiator::apply_to(std::size_t row, const Query& rule, Goal::Rank rank)
   }
 }
 
+// Counts inside counts would multiply, so a draft has room for only the largest.
+std::size_t Instantiator::make_room_for(std::size_t count) {
+  largest_count_ = std::max(largest_count_, count);
+  return count;
+}
+
 bool Instantiator::is_full() const {
-  const std::size_t most = 300 + 3 * style_.most_count;
+  const std::size_t most = 300 + 5 * largest_count_;
   return draft_.rows.size() > most || blocks_made_ > 4 * most;
 }
 
@@ -89,9 +95,9 @@ std::size_t Instantiator::rows_to_pass_limit(const Query& query) {
   }
   if (all <= style_.most_count && random_.chance(is_large ? 0.9 : 0.4)) {
     limits_passed_.insert(&query);
-    return all;
+    return make_room_for(all);
   }
-  return offset < style_.most_count && random_.chance(0.8) ? offset + 1 : 1;
+  return offset < style_.most_count && random_.chance(0.8) ? make_room_for(offset + 1) : 1;
 }
 
 std::size_t Instantiator::members_of(const Query& query) {
@@ -99,7 +105,7 @@ std::size_t Instantiator::members_of(const Query& query) {
     const std::size_t count = random_.pick(asked->second);
     const std::size_t near = style_.is_calm() ? count : count + random_.below(3) - 1;
     if (near > 0 && near <= style_.most_count) {
-      return near;
+      return make_room_for(near);
     }
   }
   const bool has_groups = !query.windows.empty() || sql::is_aggregated(query);

@@ -70,6 +70,7 @@ class Instantiator {
   Terms set_operation(const sql::SetOperation& operation, const Demands& demands);
   Demands demands_on(const sql::Relation& relation, const sql::Query& query, const Demands& demands);
   [[nodiscard]] bool can_meet(const sql::Query& branch, const Demands& demands) const;
+  std::size_t make_room_for(std::size_t count);
   [[nodiscard]] bool is_full() const;
 
   // Conditions, in instantiate_conditions.cpp.
@@ -115,6 +116,7 @@ class Instantiator {
   TermId case_operand_ = 0;
   std::optional<std::size_t> subject_;  // The row that a rule is applied to.
   std::size_t blocks_made_ = 0;
+  std::size_t largest_count_ = 0;
   int recursion_ = 0;
 };
 
