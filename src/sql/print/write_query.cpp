@@ -38,6 +38,28 @@ bool name_means(const Query& block, const std::string& name, const Expr& expr) {
                              [&](const Output& output) { return output.name != name || same(output.expr, expr); });
 }
 
+// The server drops a key that repeats an earlier one of its clause, unless it names another output with that value.
+class RepeatedKeys {
+ public:
+  explicit RepeatedKeys(const Query& block) : block_(&block) {}
+
+  // Of the output that the clause's next key must name, if that key is such a repeat.
+  std::optional<std::string> position(const Expr& key) {
+    const auto repeats = std::ranges::count_if(earlier_, [&](const Expr* each) { return same(*each, key); });
+    earlier_.push_back(&key);
+    for (std::ptrdiff_t i = 0, met = 0; repeats > 0 && i < std::ssize(block_->outputs); ++i) {
+      if (same(block_->outputs[i].expr, key) && met++ == repeats) {
+        return std::to_string(i + 1);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Query* block_;
+  std::vector<const Expr*> earlier_;
+};
+
 }  // namespace
 
 std::string Writer::query(const Query& block) {
@@ -104,8 +126,8 @@ void Writer::add_select(const Query& block, std::vector<std::string>& clauses) {
   if (!block.distinct_on.empty()) {
     std::vector<std::string> keys;
     keys.reserve(block.distinct_on.size());
-    for (const Expr& expr : block.distinct_on) {
-      keys.push_back(key(block, expr, false, true));
+    for (RepeatedKeys repeated(block); const Expr& expr : block.distinct_on) {
+      keys.push_back(repeated.position(expr).value_or(key(block, expr, false, true)));
     }
     keyword += " DISTINCT ON (" + layout::join(keys, ", ") + ")";
   }
@@ -137,8 +159,9 @@ void Writer::add_order_and_limit(const Query& block, std::vector<std::string>& c
   if (!block.order_by.empty()) {
     std::vector<std::string> keys;
     keys.reserve(block.order_by.size());
-    for (const SortKey& each : block.order_by) {
-      keys.push_back(key(block, *each.expr, each.by_position, true) + direction(each));
+    for (RepeatedKeys repeated(block); const SortKey& each : block.order_by) {
+      keys.push_back(repeated.position(*each.expr).value_or(key(block, *each.expr, each.by_position, true)) +
+                     direction(each));
     }
     clauses.push_back(layout::comma_list("ORDER BY", keys));
   }
@@ -226,8 +249,10 @@ std::string Writer::default_name(const Expr& expr) const {
 std::string Writer::group_by(const Query& block) {
   std::vector<std::string> keys;
   keys.reserve(block.group_by.size());
-  for (const GroupKey& each : block.group_by) {
-    keys.push_back(key(block, each.expr, each.by_position && block.grouping_sets.empty(), false));
+  for (RepeatedKeys repeated(block); const GroupKey& each : block.group_by) {
+    const std::string plain = key(block, each.expr, each.by_position && block.grouping_sets.empty(), false);
+    // In grouping sets, a tree could not say which of two equal outputs is blanked, so it had better not print back.
+    keys.push_back(block.grouping_sets.empty() ? repeated.position(each.expr).value_or(plain) : plain);
   }
   std::vector<std::string> sets;
   sets.reserve(block.grouping_sets.size());
