@@ -96,7 +96,7 @@ TEST_F(Verifier, DoesNotTakeAnOpenChoiceOrATimeoutForADifference) {
                 "SELECT same(id) FROM (SELECT id FROM item ORDER BY id DESC LIMIT 1) q", {.real_data = true})
                 .verdict,
             Verdict::Unknown);
-  const Verification slow = run("SELECT same(1)", "SELECT same(1) FROM item p, item q, item r HAVING count(*) >= 0",
+  const Verification slow = run("SELECT same(1)", "SELECT same(1) FROM item p, item q, item r HAVING count(*) <> 7",
                                 {.real_data = true, .time_limit = 1s});
   EXPECT_EQ(slow.verdict, Verdict::Unknown);
   EXPECT_THAT(slow.notes, Contains(HasSubstr("Time ran out")));

@@ -79,6 +79,15 @@ class Chooser {
     }
     for (const auto& [table, scan] : scans_) {
       if (is_big(table)) {
+        // Children can follow a parent that is sampled by the key they refer to.
+        for_each_reference([&, parent = table](Table /*child*/, const db::ForeignKey& key) {
+          if (key.parent == parent->name && key.parent_columns.size() == 1) {
+            const Column referred = column_named(parent, key.parent_columns.front());
+            if (hash_alike(referred, referred)) {
+              keys_.insert(referred);
+            }
+          }
+        });
         keys_.try_emplace(table, kRowPlace);
       }
     }
