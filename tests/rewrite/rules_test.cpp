@@ -9,6 +9,7 @@
 #include "db/error.hpp"
 #include "rewrite/rule.hpp"
 #include "rewrite/rule_source.hpp"
+#include "support/icu.hpp"
 #include "support/bound_database.hpp"
 #include "support/case_file.hpp"
 
@@ -64,6 +65,9 @@ class RuleCases : public testing::TestWithParam<const char*> {};
 
 // A case's directive is "fires=RULE" or "declines=RULE". The output is the rule's first candidate.
 TEST_P(RuleCases, FireOrDeclineAndKeepTheRows) {
+  if (!test::target_has_icu()) {
+    GTEST_SKIP() << "the target has no ICU";
+  }
   test::BoundDatabase target(test::read_file(test::source_path("tests/rewrite/testdata/schema.sql")));
   const auto source = make_rule_source(target.binder);
   std::vector<Rewritten> pairs;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "support/icu.hpp"
 #include "support/bound_database.hpp"
 
 namespace pgwhet::verify {
@@ -121,6 +122,9 @@ TEST_F(ErrorCheck, GivesUpOnCtesThatDoubleAtEachStep) {
 
 // Each case that fires is a directive line, the original, "----" and the rewrite, ended by a blank line.
 TEST(ErrorCheckOnRules, PassesTheirRewrites) {
+  if (!test::target_has_icu()) {
+    GTEST_SKIP() << "the target has no ICU";
+  }
   test::BoundDatabase target(test::read_file(test::source_path("tests/rewrite/testdata/schema.sql")));
   int checked = 0;
   for (const auto& file : std::filesystem::directory_iterator(test::source_path("tests/rewrite/testdata"))) {

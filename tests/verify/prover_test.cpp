@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "support/icu.hpp"
 #include "support/bound_database.hpp"
 #include "support/case_file.hpp"
 
@@ -27,6 +28,9 @@ ProofOutcome prove(sql::Binder& binder, const std::string& a, const std::string&
 
 // A case is two queries, one on each line. Those that are "refused" really differ.
 TEST(Prover, ProvesWhatIsTheSameAndNothingElse) {
+  if (!test::target_has_icu()) {
+    GTEST_SKIP() << "the target has no ICU";
+  }
   test::BoundDatabase target(kSchema);
   test::check_cases("tests/verify/testdata/prover.cases", [&](const test::Case& each) {
     const std::size_t split = each.sql.find('\n');
@@ -39,6 +43,9 @@ TEST(Prover, ProvesWhatIsTheSameAndNothingElse) {
 }
 
 TEST(Prover, GivesUpAtItsTimeLimit) {
+  if (!test::target_has_icu()) {
+    GTEST_SKIP() << "the target has no ICU";
+  }
   test::BoundDatabase target(kSchema);
   const ProofOutcome outcome = prove(target.binder, "SELECT id FROM book WHERE pages > 1",
                                      "SELECT id FROM book WHERE pages >= 2", {.time_limit = {}});
@@ -47,6 +54,9 @@ TEST(Prover, GivesUpAtItsTimeLimit) {
 }
 
 TEST(Prover, LeavesASharedPartClosed) {
+  if (!test::target_has_icu()) {
+    GTEST_SKIP() << "the target has no ICU";
+  }
   test::BoundDatabase target(kSchema);
   // A select list that returns a set is beyond the prover, so this is proved only if it never looks inside.
   const auto query = [](std::string_view condition) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "sql/statement_error.hpp"
+#include "support/icu.hpp"
 #include "support/bound_database.hpp"
 
 namespace pgwhet::verify {
@@ -103,6 +104,9 @@ TEST_F(Verifier, DoesNotTakeAnOpenChoiceOrATimeoutForADifference) {
 }
 
 TEST(Traps, GetNoFalseVerdict) {
+  if (!test::target_has_icu()) {
+    GTEST_SKIP() << "the target has no ICU";
+  }
   const auto file = test::shared_data("equivalence/traps.jsonl");
   if (!file) {
     GTEST_SKIP() << "../shared/data/equivalence is missing";
