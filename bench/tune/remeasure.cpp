@@ -110,7 +110,8 @@ SortClause sort_clause_of(std::string_view text) {
 std::vector<bool> prefixes_agree(const Table& a, const Table& b) {
   std::map<Table::value_type, int> surplus;
   const auto count = [&](const Table::value_type& row, int change) {
-    if ((surplus[row] += change) == 0) {
+    surplus[row] += change;
+    if (surplus[row] == 0) {
       surplus.erase(row);
     }
   };

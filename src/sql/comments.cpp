@@ -12,7 +12,7 @@ namespace {
 std::string_view opening_comments(const Statement& statement) {
   constexpr std::string_view kSpace = " \t\r\n\f\v";
   const std::string_view text = statement.sql.text();
-  const std::string_view opening(text.data(), significant_token_at(text, 0).text.data());
+  const std::string_view opening(text.begin(), significant_token_at(text, 0).text.begin());
   const std::size_t first = opening.find_first_not_of(kSpace);
   return first == std::string_view::npos ? "" : opening.substr(first, opening.find_last_not_of(kSpace) + 1 - first);
 }

@@ -9,9 +9,9 @@
 #include "db/error.hpp"
 #include "rewrite/rule.hpp"
 #include "rewrite/rule_source.hpp"
-#include "support/icu.hpp"
 #include "support/bound_database.hpp"
 #include "support/case_file.hpp"
+#include "support/icu.hpp"
 
 namespace pgwhet::rewrite {
 namespace {

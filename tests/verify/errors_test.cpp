@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "support/icu.hpp"
 #include "support/bound_database.hpp"
+#include "support/icu.hpp"
 
 namespace pgwhet::verify {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "support/icu.hpp"
 #include "support/bound_database.hpp"
 #include "support/case_file.hpp"
+#include "support/icu.hpp"
 
 namespace pgwhet::verify {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "sql/statement_error.hpp"
-#include "support/icu.hpp"
 #include "support/bound_database.hpp"
+#include "support/icu.hpp"
 
 namespace pgwhet::verify {
 namespace {

@@ -50,7 +50,9 @@ class Fence {
     bool unfiltered = false;  // It could be computed on rows that the CTE drops.
     bool exposed = false;     // Something fallible could be.
 
-    void add(Flow other) { *this = {.unfiltered = unfiltered || other.unfiltered, .exposed = exposed || other.exposed}; }
+    void add(Flow other) {
+      *this = {.unfiltered = unfiltered || other.unfiltered, .exposed = exposed || other.exposed};
+    }
   };
 
   // The blocks whose every group is a row of the CTE. A condition on their aggregates sees no other rows.
@@ -122,7 +124,8 @@ std::vector<Match> inline_cte(Subject& subject) {
           Fence(subject.facts, cte).guards_a_condition(subject.statement)) {
         continue;
       }
-      matches.push_back({.cause = "The CTE " + cte.name + " was computed in full and scanned without statistics; "
+      matches.push_back({.cause = "The CTE " + cte.name +
+                                  " was computed in full and scanned without statistics; "
                                   "inlined, it is planned together with each use.",
                          .relies_on = std::move(constraints),
                          .apply = [&cte] { cte.materialization = Cte::Materialization::Never; }});

@@ -29,7 +29,8 @@ std::vector<Match> materialize_cte(Subject& subject) {
           std::ranges::any_of(all_blocks(*cte.query), may_fail)) {
         continue;
       }
-      matches.push_back({.cause = "The CTE " + cte.name + " was merged into a poor plan; materialised, it is "
+      matches.push_back({.cause = "The CTE " + cte.name +
+                                  " was merged into a poor plan; materialised, it is "
                                   "computed once, by itself.",
                          .apply = [&cte] { cte.materialization = Cte::Materialization::Always; }});
     }

@@ -37,7 +37,8 @@ bool index_may_give_order(const Facts& facts, const Expr& key) {
   }
   const std::set<RelationId> used = free_relations(key);
   const auto* scan = used.size() == 1 ? facts.relation(*used.begin()).as<TableScan>() : nullptr;
-  if (scan == nullptr || contains(key, [](const Expr& part) { return part.is<Aggregate>() || part.is<WindowCall>(); })) {
+  if (scan == nullptr ||
+      contains(key, [](const Expr& part) { return part.is<Aggregate>() || part.is<WindowCall>(); })) {
     return false;
   }
   const bool plain_column = column != nullptr && column->id.index >= 0;
@@ -49,8 +50,10 @@ bool index_may_give_order(const Facts& facts, const Expr& key) {
 bool index_may_give_order(const Facts& facts, const Query& block, const Expr& key) {
   return index_may_give_order(facts, key) || std::ranges::any_of(row_conditions(block), [&](const Expr* condition) {
            return is_equality(*condition) &&
-                  std::ranges::any_of(condition->args, [&](const Expr& side) { return same(without_implicit_casts(side), key); }) &&
-                  std::ranges::any_of(condition->args, [&](const Expr& side) { return index_may_give_order(facts, side); });
+                  std::ranges::any_of(condition->args,
+                                      [&](const Expr& side) { return same(without_implicit_casts(side), key); }) &&
+                  std::ranges::any_of(condition->args,
+                                      [&](const Expr& side) { return index_may_give_order(facts, side); });
          });
 }
 
@@ -84,7 +87,9 @@ bool applies(const Facts& facts, const Query& block) {
 
 Expr disguised(const Expr& key, Symbols& symbols) {
   if (const db::Oid type = key.type->oid; type == type_oid::kInt4 || type == type_oid::kInt8) {
-    return {Operation{.op = symbols.builtin_operator("+", type, type_oid::kInt4)}, key.type, {key, make_integer(symbols, 0)}};
+    return {Operation{.op = symbols.builtin_operator("+", type, type_oid::kInt4)},
+            key.type,
+            {key, make_integer(symbols, 0)}};
   }
   return {Choice::Coalesce, key.type, {key, key}, key.collation};
 }

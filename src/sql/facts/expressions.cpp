@@ -35,8 +35,8 @@ bool compares_as(const Type& type, db::Oid operand_type) {
 }  // namespace
 
 bool yields_null(const Expr& expr, const ExprTest& is_null) {
-  return is_null(expr) ||
-         (is_strict(expr) && std::ranges::any_of(expr.args, [&](const Expr& arg) { return yields_null(arg, is_null); }));
+  return is_null(expr) || (is_strict(expr) &&
+                           std::ranges::any_of(expr.args, [&](const Expr& arg) { return yields_null(arg, is_null); }));
 }
 
 bool rejects_null(const Expr& condition, const ExprTest& is_null) {
@@ -47,8 +47,8 @@ bool rejects_null(const Expr& condition, const ExprTest& is_null) {
   if (condition.is(Logic::Or)) {
     return std::ranges::all_of(condition.args, rejects);
   }
-  if (const auto* subquery = condition.as<Subquery>(); condition.is(Test::IsTrue) ||
-                                                      (subquery != nullptr && subquery->kind == Subquery::Kind::Any)) {
+  if (const auto* subquery = condition.as<Subquery>();
+      condition.is(Test::IsTrue) || (subquery != nullptr && subquery->kind == Subquery::Kind::Any)) {
     return rejects(condition.args.front());
   }
   // ALL is not like ANY here: over an empty array it is true whatever it compares.

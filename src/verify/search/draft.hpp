@@ -45,6 +45,7 @@ enum class Op : std::uint8_t {
   Round,
   Truncate,
   Field,
+  Length,
   Deviation,
   Least,
   Greatest,

@@ -167,6 +167,10 @@ Datum evaluate(Draft& draft, TermId id) {
       const Datum datum = evaluate(draft, term.args[0]);
       return datum.state == Datum::State::Unknown ? datum : truth(datum.is_null());
     }
+    case Op::Length: {
+      const Datum datum = evaluate(draft, term.args[0]);
+      return datum.is_known() ? Datum::of(static_cast<Number>(datum.text.size())) : datum;
+    }
     case Op::And:
     case Op::Or:
       return connect(draft, term, term.op == Op::Or);

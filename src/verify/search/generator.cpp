@@ -9,6 +9,11 @@
 #include "verify/search/solver.hpp"
 
 namespace pgwhet::verify::search {
+namespace {
+
+constexpr std::size_t kLargestKept = 250;  // Rows in a database that is worth changing.
+
+}  // namespace
 
 Generator::Generator(Target target, const Schema& schema, Constants& constants, const Deadline& deadline,
                      std::uint64_t seed)
@@ -30,7 +35,8 @@ Database Generator::next() {
     changes = 1 + random_.below(3);
   } else {
     database = build();
-    changes = (!kept_.empty() || !style_.is_calm()) && random_.chance(0.3) ? 1 + random_.below(2) : 0;
+    const bool is_cheap = database.rows.size() <= kLargestKept;
+    changes = is_cheap && (!kept_.empty() || !style_.is_calm()) && random_.chance(0.3) ? 1 + random_.below(2) : 0;
   }
   Palette palette(random_, *constants_, style_);
   for (; changes > 0; --changes) {
@@ -42,7 +48,6 @@ Database Generator::next() {
 
 void Generator::keep(const Database& database) {
   constexpr std::size_t kMostKept = 12;
-  constexpr std::size_t kLargestKept = 250;
   if (database.rows.size() <= kLargestKept) {
     (kept_.size() < kMostKept ? kept_.emplace_back() : random_.pick(kept_)) = {.database = database, .style = style_};
   }

@@ -93,7 +93,7 @@ std::size_t Instantiator::rows_to_pass_limit(const Query& query) {
   if (all == 1 || limits_passed_.contains(&query)) {
     return 1;
   }
-  if (all <= style_.most_count && random_.chance(is_large ? 0.9 : 0.4)) {
+  if (all <= style_.most_count && random_.chance(is_large ? 0.95 : 0.4)) {
     limits_passed_.insert(&query);
     return make_room_for(all);
   }

@@ -170,6 +170,9 @@ TermId Instantiator::call(const Expr& expr) {
   if (name == "abs" || (name == "mod" && args.size() == 2)) {
     return draft_.apply(name == "abs" ? Op::Abs : Op::Modulo, args);
   }
+  if (name == "length" || name.ends_with("_length")) {
+    return kind_of(expr.args[0]) == Kind::Text ? draft_.apply(Op::Length, {args[0]}) : Draft::unknown();
+  }
   if (name == "date") {
     return rounded(Op::Floor, args[0], kDay);
   }

@@ -59,6 +59,9 @@ bool Judge::agrees(const Trial& trial, const Answer& another) const {
 }
 
 bool Judge::survives_shaking(const Trial& trial, int samples) {
+  if (case_.shaken.is_only_order && trial.difference != Difference::Order) {
+    samples = 0;
+  }
   for (; shaken_ && samples > 0; --samples) {
     const Answer another = testbed_->run(*shaken_);
     if (another.outcome == Answer::Outcome::Refused) {

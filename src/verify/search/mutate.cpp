@@ -29,10 +29,12 @@ class Mutator {
     const std::size_t row = random_.below(rows_.size());
     const std::size_t table = rows_[row].table;
     const std::size_t roll = random_.below(100);
-    if (roll < 55) {
+    if (roll < 52) {
       change_cell(row);
-    } else if (roll < 85) {
+    } else if (roll < 77) {
       duplicate(row);
+    } else if (roll < 88) {
+      add_null_row(random_.below(schema_.tables.size()));
     } else if (roll < 95) {
       rows_.erase(rows_.begin() + static_cast<std::ptrdiff_t>(row));
     } else {
@@ -130,6 +132,17 @@ class Mutator {
     if (random_.chance(0.5)) {
       change_cell(row);
     }
+  }
+
+  // NULL wherever it can be, which is what NOT IN, ALL and outer joins trip over.
+  void add_null_row(std::size_t table) {
+    Row row{.table = table};
+    for (const Column& column : schema_.tables[table].columns) {
+      const std::size_t number = column.is_key ? rows_.size() + random_.below(20) : random_.below(2);
+      row.values.push_back(column.nullable ? Value() : simple_value(column.shape, number, palette_.style));
+    }
+    rows_.push_back(std::move(row));
+    add_parents(rows_.size() - 1);
   }
 
   // A missing parent is made from another row of its table.

@@ -205,6 +205,10 @@ class Inverter {
         return random_.chance(0.5) ? aim : aim.at(-goal, true);
       case Op::Field:
         return move_to_field(term.field, own, on_grid(aim, 1));
+      case Op::Length: {
+        const auto length = static_cast<std::size_t>(std::fmin(std::fmax(on_grid(aim, 1), 0), 5000));
+        return Aim{.value = {.state = Datum::State::Known, .text = std::string(length, 'a')}};
+      }
       case Op::Deviation:
         return aim.direction > 0 ? std::optional(aim.at(own * 10 + goal * 3)) : std::nullopt;
       default:

@@ -43,13 +43,13 @@ class Shaker {
     }
   }
 
-  bool is_changed = false;
+  int choices = 0;
   bool is_complete = true;
 
  private:
   sql::SortKey chance() {
     using sql::type_oid::kFloat8;
-    is_changed = true;
+    ++choices;
     const sql::Call random{.function = symbols_.builtin_function("random()"), .qualified = true};
     return {.expr = sql::Box(Expr(random, symbols_.type(kFloat8))),
             .op = symbols_.builtin_operator("<", kFloat8, kFloat8)};
@@ -144,8 +144,11 @@ Shaken shake(Query statement, sql::Symbols& symbols) {
   Shaker shaker(statement, symbols);
   const bool settles_order = !statement.order_by.empty() && !statement.with_ties;
   shaker.shake_block(statement, settles_order);
-  Shaken shaken{.is_complete = shaker.is_complete, .settles_order = settles_order};
-  if (shaker.is_changed) {
+  Shaken shaken{.is_complete = shaker.is_complete,
+                .settles_order = settles_order,
+                .is_only_order = settles_order && shaker.choices == 1 && !measure::is_limited(statement) &&
+                                 statement.distinct_on.empty()};
+  if (shaker.choices > 0) {
     shaken.sql = sql::print(statement, symbols, sql::Style::Typed);
   }
   return shaken;

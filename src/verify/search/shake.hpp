@@ -14,6 +14,7 @@ struct Shaken {
   std::optional<std::string> sql;  // Nothing if it leaves no such choice.
   bool is_complete = true;         // False if there is a choice that chance cannot be made to decide.
   bool settles_order = false;      // The outermost ORDER BY is among what is shaken.
+  bool is_only_order = false;      // Nothing else is, so the bag of rows is not open.
 };
 
 Shaken shake(sql::Query statement, sql::Symbols& symbols);

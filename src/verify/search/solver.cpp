@@ -24,8 +24,9 @@ bool is_arithmetic(Draft& draft, TermId id) {
   if (term.op == Op::Constant) {
     return term.datum.number && std::isfinite(*term.datum.number);
   }
-  return term.op != Op::Field && term.op != Op::Deviation && term.op != Op::Like && term.op != Op::IsNull &&
-         term.size <= kLargestGoal && std::ranges::all_of(term.args, [&](TermId a) { return is_arithmetic(draft, a); });
+  return term.op != Op::Field && term.op != Op::Length && term.op != Op::Deviation && term.op != Op::Like &&
+         term.op != Op::IsNull && term.size <= kLargestGoal &&
+         std::ranges::all_of(term.args, [&](TermId a) { return is_arithmetic(draft, a); });
 }
 
 // The unmet goals, and all that share cells with them. Empty unless some goal has several cells.
