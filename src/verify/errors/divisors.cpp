@@ -16,10 +16,12 @@ bool is_integer(const Type& type) {
 bool is_exact_number(const Type& type) { return is_integer(type) || type.base->oid == type_oid::kNumeric; }
 
 const Expr& unwidened(const Expr& expr) {
-  const auto* cast = expr.as<Cast>();
-  const bool widens = cast != nullptr && cast->spelling == CastSpelling::None && is_exact_number(*expr.type) &&
-                      is_integer(*expr.args.front().type);
-  return widens ? unwidened(expr.args.front()) : expr;
+  const Expr* inner = &expr;
+  while (inner->is<Cast>() && inner->as<Cast>()->spelling == CastSpelling::None && is_exact_number(*inner->type) &&
+         is_integer(*inner->args.front().type)) {
+    inner = &inner->args.front();
+  }
+  return *inner;
 }
 
 bool is_zero(const Expr& expr) {

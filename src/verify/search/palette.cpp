@@ -166,7 +166,7 @@ Value Palette::plain(const Shape& shape) {
     return shape.kind == Kind::Array ? array(*shape.element) : range(*shape.element);
   }
   if (shape.is_moment() && style.spread > 1 && style.spread < 10) {
-    const Number hours = random.one_of<Number>({0, 0, 0.5, 1.5, 2.5, 12, 23.5});
+    const auto hours = random.one_of<Number>({0, 0, 0.5, 1.5, 2.5, 12, 23.5});
     const Number day = style.day + kDay * random.one_of<Number>({0, 0, -1, 1});
     return at(shape, shape.kind == Kind::Date ? day : day + hours * kHour);
   }
@@ -187,7 +187,7 @@ Value Palette::awkward(const Shape& shape) {
                                        "9007199254740992", shape.type == "float4" ? "3e38" : "1e308"});
   }
   if (shape.is_moment()) {
-    const Number offset = random.one_of<Number>({-shape.unit, kDay - 0.5L, kDay - shape.unit, -31 * kDay, 365 * kDay});
+    const auto offset = random.one_of<Number>({-shape.unit, kDay - 0.5L, kDay - shape.unit, -31 * kDay, 365 * kDay});
     return random.chance(0.2) ? random.one_of<std::string>({"infinity", "-infinity", "1969-12-31", "0001-01-01"})
                               : at(shape, style.day + offset);
   }
