@@ -93,8 +93,11 @@ class Postmaster {
  public:
   Postmaster(pid_t pid, int stop_signal) : pid_(pid), stop_signal_(stop_signal) {}
   ~Postmaster() {
-    if (running()) {
+    // A server that is only just starting can lose a signal, so it is repeated.
+    constexpr int kPauseMilliseconds = 10;
+    while (running()) {
       kill(pid_, stop_signal_);
+      poll(nullptr, 0, kPauseMilliseconds);
     }
     while (wait(nullptr) > 0) {  // As the subreaper, for its children too.
     }
