@@ -137,8 +137,7 @@ TEST(ErrorCheckOnRules, PassesTheirRewrites) {
       const ProofOutcome outcome =
           prove_no_new_errors(target.binder, target.binder.bind(original).tree.value(),
                               target.binder.bind(rewrite).tree.value(), std::chrono::seconds(60));
-      // The check does not see that a fenced subquery runs as it did before, so such a rewrite stays `derived`.
-      EXPECT_EQ(outcome.proved, rewrite.find("OFFSET 0") == std::string::npos) << original << outcome.why_not;
+      EXPECT_EQ(outcome.why_not, "") << original;
     }
   }
   EXPECT_GT(checked, 0);

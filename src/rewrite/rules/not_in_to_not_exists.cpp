@@ -9,8 +9,8 @@
 //   y can be NULL:  AND NOT EXISTS (SELECT 1 FROM s WHERE y IS NULL)
 //   x can be NULL:  AND (x IS NOT NULL OR NOT EXISTS (SELECT 1 FROM s))
 //
-// The subquery is now evaluated more than once, so it must be repeatable. An output of it that can fail must not run
-// ahead of its WHERE, so it is then kept behind OFFSET 0.
+// The subquery is now evaluated more than once, so it must be repeatable. It may also run when there are no outer rows,
+// and compute its outputs ahead of its WHERE, so nothing in it may fail.
 
 #include <algorithm>
 #include <utility>
@@ -35,7 +35,6 @@ struct Field {
 struct AntiJoin {
   const Query* source = nullptr;
   std::vector<Field> fields;
-  bool fenced = false;
 };
 
 // The subquery node of a NOT IN or <> ALL, or null.
@@ -80,7 +79,7 @@ std::optional<AntiJoin> check(Subject& subject, const Expr& membership, const st
   const Subquery& subquery = *membership.as<Subquery>();
   const Expr& test = membership.args.front();
   AntiJoin plan{.source = &*subquery.query};
-  if (!rely_on(subject.facts.is_repeatable(*plan.source), constraints)) {
+  if (subject.facts.may_fail(membership) || !rely_on(subject.facts.is_repeatable(*plan.source), constraints)) {
     return std::nullopt;
   }
   for (const Expr& comparison : test.is<Logic>() ? test.args : std::vector{test}) {
@@ -104,7 +103,6 @@ std::optional<AntiJoin> check(Subject& subject, const Expr& membership, const st
     if ((inner_nullable || outer_nullable) && !guards_work) {
       return std::nullopt;
     }
-    plan.fenced = plan.fenced || subject.facts.may_fail(inner);
     plan.fields.push_back(
         {.equality = std::move(*equality), .outer_nullable = outer_nullable, .inner_nullable = inner_nullable});
   }
@@ -126,9 +124,6 @@ class Probe {
  public:
   Probe(Subject& subject, const AntiJoin& plan) : symbols_(&subject.symbols), plan_(&plan), block_(*plan.source) {
     renumber(block_, subject.ids);
-    if (plan.fenced && !block_.offset) {
-      block_.offset = make_bigint(*symbols_, 0);
-    }
     if (takes_a_condition(block_)) {
       block_.distinct = false;
       block_.order_by.clear();
