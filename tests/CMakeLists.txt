@@ -28,6 +28,7 @@ foreach(folder db sql measure workload verify rewrite plan tune report cli)
 endforeach()
 
 add_dependencies(test-cli pgwhet)
+target_link_libraries(test-rewrite PRIVATE pgwhet_verify)
 
 # The benchmark checks the tuner's results with code of its own.
 add_executable(test-bench bench/remeasure_test.cpp ../bench/tune/remeasure.cpp)
@@ -37,9 +38,10 @@ add_test(NAME bench COMMAND test-bench --gtest_brief=1)
 add_dependencies(tests test-bench)
 
 # The fuzzer belongs to no layer, and bench-fuzz runs it too.
-add_library(pgwhet_fuzz STATIC fuzz/fuzzer.cpp fuzz/generator.cpp fuzz/grammar.cpp)
+add_library(pgwhet_fuzz STATIC fuzz/fuzzer.cpp fuzz/generator.cpp fuzz/grammar.cpp fuzz/shapes.cpp)
 target_include_directories(pgwhet_fuzz PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(pgwhet_fuzz PUBLIC pgwhet_rewrite pgwhet_verify PRIVATE pgwhet_options)
+target_compile_definitions(pgwhet_fuzz PRIVATE PGWHET_SHAPES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/shapes")
 target_compile_options(pgwhet_fuzz PRIVATE -O0)
 add_dependencies(pgwhet_fuzz pgwhet_extension)
 add_test_program(fuzz fuzz/fuzz_test.cpp)

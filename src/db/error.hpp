@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace pgwhet::db {
@@ -15,6 +16,9 @@ struct ServerError : std::runtime_error {
   std::string hint;
   int position;  // In characters from 1, or 0 for none.
 };
+
+// Whether an error says something about the moment, and nothing about the statement.
+bool is_transient(std::string_view sqlstate);
 
 // No connection could be made, or it was lost.
 struct ConnectionError : std::runtime_error {

@@ -92,10 +92,13 @@ class PlanReader final : public nlohmann::json::json_sax_t {
   [[nodiscard]] bool in_node() const { return containers_.back().is_node; }
 
   bool number(double value) {
-    if (in_node() && current_key() == "Plan Rows") {
-      nodes_.back().rows = value;
-    } else if (in_node() && current_key() == "Total Cost") {
-      nodes_.back().cost = value;
+    static const std::map<std::string_view, double PlanNode::*> kFields = {
+        {"Plan Rows", &PlanNode::rows},
+        {"Total Cost", &PlanNode::cost},
+        {"Actual Loops", &PlanNode::loops},
+        {"Actual Total Time", &PlanNode::ms_per_loop}};
+    if (const auto field = kFields.find(current_key()); field != kFields.end() && in_node()) {
+      nodes_.back().*(field->second) = value;
     }
     return sign(std::to_string(value));
   }

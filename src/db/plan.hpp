@@ -16,10 +16,12 @@ struct PlanNode {
   std::string index;
   double rows = 0;
   double cost = 0;
+  double loops = 0;        // In a profile, how often it ran.
+  double ms_per_loop = 0;  // In a profile, with its children.
   std::vector<PlanNode> children;
 };
 
-// What EXPLAIN VERBOSE says, without running anything.
+// What EXPLAIN says.
 struct Plan {
   PlanNode root;
   bool uses_jit = false;

@@ -3,7 +3,6 @@
 #include <libpq-fe.h>
 
 #include <algorithm>
-#include <array>
 
 #include "db/error.hpp"
 #include "db/guard.hpp"
@@ -18,15 +17,6 @@ namespace {
 
 constexpr double kClockTolerance = 0.999;  // The server's clock may run a little faster than ours.
 constexpr const char* kSnapshotGone = "the snapshot expired or lost its connection";
-
-// Classes and states that come of what else the server is doing: conflicts with recovery and deadlocks, lock
-// time-outs, an operator's intervention, a snapshot that is too old, and a foreign server's connection.
-constexpr auto kCircumstantial =
-    std::to_array<std::string_view>({"40", "55P03", "57", "72", "53300", "08000", "08001", "08003", "08004", "08006"});
-
-bool is_circumstantial(std::string_view sqlstate) {
-  return std::ranges::any_of(kCircumstantial, [&](std::string_view prefix) { return sqlstate.starts_with(prefix); });
-}
 
 SessionOptions checked(const SessionOptions& options) {
   check_user_settings(options.settings);
@@ -62,7 +52,7 @@ class Trial {
 
   void fail(const ServerError& error) {
     rethrow_if_from_sink();
-    run_.outcome = is_circumstantial(error.sqlstate) ? Run::Outcome::NoVerdict : Run::Outcome::Failed;
+    run_.outcome = is_transient(error.sqlstate) ? Run::Outcome::NoVerdict : Run::Outcome::Failed;
     run_.message = error.what();
     run_.sqlstate = error.sqlstate;
   }
@@ -135,12 +125,12 @@ struct Session::State {
   void drop_stale_snapshot() { static_cast<void>(guard.snapshot_time_left()); }
 
   // Sends `command` followed by the statement.
-  Rows ask(Command command, const CheckedSql& sql, const Settings& settings) {
+  Rows ask(Command command, const CheckedSql& sql, const Settings& settings, Milliseconds limit) {
     drop_stale_snapshot();
     const TaggedSql tagged = tag_statement(sql.text(), command.sql);
     command.sql = tagged.text;
     Rows answer(nullptr);
-    guard.enclose(settings, guard.options().timeout, [&](Wire& wire, const Patience& patience) {
+    guard.enclose(settings, std::min(limit, guard.options().timeout), [&](Wire& wire, const Patience& patience) {
       try {
         answer = std::move(wire.pipeline({command}, patience).at(0));
       } catch (const ServerError& error) {
@@ -152,7 +142,7 @@ struct Session::State {
 
   // The extended protocol would demand values for the $n, and EXPLAIN would then plan for those. A cursor does not,
   // refuses a second statement all the same, and ends with the transaction.
-  Rows explain_generically(const CheckedSql& sql, const Settings& settings) {
+  Rows explain_generically(const CheckedSql& sql, const Settings& settings, Milliseconds limit) {
     drop_stale_snapshot();
     const std::string explain = tag_statement(sql.text(), "EXPLAIN (VERBOSE, GENERIC_PLAN, FORMAT JSON) ").text;
     const std::string block = "DECLARE plan pg_catalog.refcursor := 'pgwhet_plan'; BEGIN OPEN plan FOR EXECUTE " +
@@ -160,7 +150,7 @@ struct Session::State {
     const std::vector<Command> commands = {{.sql = tag_statement("DO " + quote_literal(block)).text},
                                            {.sql = tag_statement("FETCH ALL FROM pgwhet_plan").text}};
     Rows answer(nullptr);
-    guard.enclose(settings, guard.options().timeout, [&](Wire& wire, const Patience& patience) {
+    guard.enclose(settings, std::min(limit, guard.options().timeout), [&](Wire& wire, const Patience& patience) {
       answer = std::move(wire.pipeline(commands, patience).back());
     });
     return answer;
@@ -186,7 +176,7 @@ Rows Session::read_catalog(const char* sql, const Parameters& parameters) {
 }
 
 Description Session::describe(const CheckedSql& sql) {
-  const Rows answer = state_->ask({.describe_only = true}, sql, {});
+  const Rows answer = state_->ask({.describe_only = true}, sql, {}, kNoLimit);
   const pg_result* result = answer.native();
   Description description;
   for (int i = 0; i < answer.width(); ++i) {
@@ -199,7 +189,7 @@ Description Session::describe(const CheckedSql& sql) {
   return description;
 }
 
-Plan Session::explain(const Request& request) {
+Plan Session::explain(const Request& request, Milliseconds limit) {
   const Settings settings = state_->settings_for(request);
   Command command{.sql = "EXPLAIN (VERBOSE, FORMAT JSON) ", .parameters = request.parameters};
   if (command.parameters.empty() && request.sql.text().find('$') != std::string::npos) {
@@ -207,8 +197,14 @@ Plan Session::explain(const Request& request) {
   }
   const bool generic = !command.parameters.empty() && (request.generic_plan || request.parameters.empty());
   const Rows answer = generic && state_->guard.abilities().explains_generically
-                          ? state_->explain_generically(request.sql, settings)
-                          : state_->ask(std::move(command), request.sql, settings);
+                          ? state_->explain_generically(request.sql, settings, limit)
+                          : state_->ask(std::move(command), request.sql, settings, limit);
+  return read_plan(answer.empty() ? "" : answer.text(0, 0));
+}
+
+Plan Session::profile(const Request& request, Milliseconds limit) {
+  const Rows answer = state_->ask({.sql = "EXPLAIN (ANALYZE, FORMAT JSON) ", .parameters = request.parameters},
+                                  request.sql, state_->settings_for(request), limit);
   return read_plan(answer.empty() ? "" : answer.text(0, 0));
 }
 

@@ -16,6 +16,8 @@ namespace pgwhet::db {
 
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
+constexpr Milliseconds kNoLimit = Milliseconds::max();  // The session's timeout still holds.
+
 struct SessionOptions {
   std::string role;   // With `settings`, reproduces the application's session.
   Settings settings;  // In force for every statement.
@@ -96,7 +98,11 @@ class Session {
 
   // With `generic_plan`, or with no values for its $n, this is the generic plan. PostgreSQL 15 cannot show one, nor
   // can a role without PL/pgSQL; there it is the plan for the values given, or for NULLs.
-  Plan explain(const Request& request);
+  Plan explain(const Request& request, Milliseconds limit = kNoLimit);
+
+  // Runs the statement, and gives its plan with the time that each node took. Throws as explain() does, and so also
+  // when `limit` is reached.
+  Plan profile(const Request& request, Milliseconds limit);
 
   // Stops at `limit`, or at the session's timeout if that is sooner. Time in the sink counts towards both.
   Run run(const Request& request, Milliseconds limit, const RowSink& sink = {});

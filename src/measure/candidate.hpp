@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,7 @@ struct Step {
   std::string cause;                   // One sentence on what was slow and why this helps.
   std::vector<std::string> relies_on;  // Constraints: "orders.customer_id is NOT NULL".
   bool fragile = false;                // It steers the planner, and may stop paying as data or versions change.
+  std::optional<std::size_t> place;    // Which of the places where it applies; nothing for all of them.
 };
 
 // SQL, the settings to run it under, and the steps that made it. The original is a candidate with no steps.
@@ -40,6 +43,9 @@ class CandidateSource {
   // Variations on `base`, the most promising first. Each keeps the base's steps and adds its own. `plan` is the
   // base's plan, or null where nothing may be asked of a server.
   virtual std::vector<Candidate> propose(const Candidate& base, const db::Plan* plan) = 0;
+
+  // Takes one of its own steps again from another base. Nothing if the step is not its own, or does not apply there.
+  virtual std::optional<Candidate> repeat(const Candidate& /*base*/, const Step& /*step*/) { return std::nullopt; }
 };
 
 }  // namespace pgwhet::measure

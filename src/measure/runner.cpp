@@ -89,9 +89,4 @@ bool Runner::pause_before_retry(int attempts) const {
   return true;
 }
 
-bool is_transient(const std::string& sqlstate) {
-  // Connection trouble, a rollback forced by others, an operator or a timeout, and a lock.
-  return sqlstate.starts_with("08") || sqlstate.starts_with("40") || sqlstate.starts_with("57") || sqlstate == "55P03";
-}
-
 }  // namespace pgwhet::measure

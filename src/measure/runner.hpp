@@ -68,7 +68,4 @@ class Runner {
   Stopwatch stopwatch_;
 };
 
-// Whether an error says something about the moment, and nothing about the statement.
-bool is_transient(const std::string& sqlstate);
-
 }  // namespace pgwhet::measure

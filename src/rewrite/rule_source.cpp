@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "rewrite/rule.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite {
 namespace {
 
+using measure::Candidate;
+using measure::Step;
+
 // Each candidate costs a printing, a binding and a run, so a rule with many places is tried singly at only the first.
-constexpr std::size_t kMaxSinglePlaces = 6;
+constexpr std::size_t kMaxSinglePlaces = 4;
 constexpr std::size_t kMaxEditsAtOnce = 64;
 
 // Moving an expression between blocks can change which block such an aggregate belongs to.
@@ -23,69 +25,104 @@ bool has_outer_aggregate(const sql::Query& statement) {
   return found;
 }
 
+bool is_rewritable(const Candidate& base) {
+  return base.statement->tree && !has_outer_aggregate(*base.statement->tree);
+}
+
+bool would_undo(const Rule& rule, const Candidate& base) {
+  return std::ranges::any_of(base.steps,
+                             [&](const Step& step) { return std::ranges::count(rule.undoes, step.name) > 0; });
+}
+
 class RuleSource : public measure::CandidateSource {
  public:
-  explicit RuleSource(sql::Binder& binder) : binder_(&binder) {}
-
-  std::vector<measure::Candidate> propose(const measure::Candidate& base, const db::Plan* /*plan*/) override {
-    std::vector<measure::Candidate> candidates;
-    if (!base.statement->tree || has_outer_aggregate(*base.statement->tree)) {
-      return candidates;
-    }
-    sql::Query unedited = *base.statement->tree;
-    Subject subject(unedited, binder_->symbols());
+  RuleSource(sql::Binder& binder, const RuleFilter& is_wanted) : composer_(binder) {
     for (const Rule& rule : all_rules()) {
-      if (std::ranges::find(base.steps, rule.undoes, &measure::Step::name) != base.steps.end()) {
-        continue;
+      if (!is_wanted || is_wanted(rule)) {
+        rules_.push_back(&rule);
       }
-      const std::size_t places = rule.find(subject).size();
+    }
+  }
+
+  // Every rule has its first candidate before any has its second.
+  std::vector<Candidate> propose(const Candidate& base, const db::Plan* /*plan*/) override {
+    if (!is_rewritable(base)) {
+      return {};
+    }
+    std::vector<Candidate> candidates;
+    sql::Query unedited = *base.statement->tree;  // NOLINT(bugprone-unchecked-optional-access)
+    Subject subject(unedited, composer_);
+    std::vector<std::pair<const Rule*, std::size_t>> with_several;
+    const auto add = [&](const Rule& rule, std::optional<std::size_t> place) {
+      if (std::optional<Candidate> candidate = apply(base, rule, place)) {
+        candidates.push_back(std::move(*candidate));
+      }
+    };
+    for (const Rule* rule : rules_) {
+      const std::size_t places = would_undo(*rule, base) ? 0 : rule->find(subject).size();
+      if (places > 0) {
+        add(*rule, std::nullopt);
+      }
       if (places > 1) {
-        add_candidate(base, unedited, rule, 0, std::min(places, kMaxEditsAtOnce), candidates);
+        with_several.emplace_back(rule, places);
       }
-      for (std::size_t place = 0; place < std::min(places, kMaxSinglePlaces); ++place) {
-        add_candidate(base, unedited, rule, place, 1, candidates);
+    }
+    for (std::size_t place = 0; place < kMaxSinglePlaces; ++place) {
+      for (const auto& [rule, places] : with_several) {
+        if (place < places) {
+          add(*rule, place);
+        }
       }
     }
     return candidates;
   }
 
+  std::optional<Candidate> repeat(const Candidate& base, const Step& step) override {
+    const auto rule = std::ranges::find(rules_, step.name, &Rule::name);
+    return rule != rules_.end() && is_rewritable(base) ? apply(base, **rule, step.place) : std::nullopt;
+  }
+
  private:
-  // Applies a rule up to `edits` times, each time at the given one of the places that are left.
-  void add_candidate(const measure::Candidate& base, sql::Query tree, const Rule& rule, std::size_t place,
-                     std::size_t edits, std::vector<measure::Candidate>& candidates) {
-    measure::Step step{.name = std::string(rule.name), .fragile = rule.fragile};
+  // With no place, it edits the first that is left as many times as there were places to begin with.
+  std::optional<Candidate> apply(const Candidate& base, const Rule& rule, std::optional<std::size_t> place) {
+    sql::Query tree = *base.statement->tree;  // NOLINT(bugprone-unchecked-optional-access)
+    Step step{.name = std::string(rule.name), .fragile = rule.effect == Effect::Steers, .place = place};
     sql::Constraints constraints;
-    for (std::size_t done = 0; done < edits; ++done) {
-      Subject subject(tree, binder_->symbols());
+    for (std::size_t done = 0, edits = 1; done < edits; ++done) {
+      Subject subject(tree, composer_);
       std::vector<Match> matches = rule.find(subject);
-      if (place >= matches.size()) {
+      if (place.value_or(0) >= matches.size()) {
         break;
       }
-      Match& match = matches[place];
-      step.cause = done == 0 ? match.cause : step.cause;
+      Match& match = matches[place.value_or(0)];
+      if (done == 0) {
+        step.cause = match.cause;
+        edits = place ? 1 : std::min(matches.size(), kMaxEditsAtOnce);
+      }
       constraints.merge(match.relies_on);
       match.apply();
     }
     step.relies_on.assign(constraints.begin(), constraints.end());
 
-    std::optional<sql::Statement> statement = binder_->render(tree);
+    std::optional<sql::Statement> statement = step.cause.empty() ? std::nullopt : composer_.binder().render(tree);
     if (!statement || statement->parameter_types != base.statement->parameter_types) {
-      return;
+      return std::nullopt;
     }
-    measure::Candidate candidate = base;
+    Candidate candidate = base;
     candidate.statement = std::make_shared<const sql::Statement>(std::move(*statement));
     candidate.steps.push_back(std::move(step));
     candidate.evidence = std::max(base.evidence, measure::Evidence::Derived);
-    candidates.push_back(std::move(candidate));
+    return candidate;
   }
 
-  sql::Binder* binder_;
+  Composer composer_;
+  std::vector<const Rule*> rules_;
 };
 
 }  // namespace
 
-std::unique_ptr<measure::CandidateSource> make_rule_source(sql::Binder& binder) {
-  return std::make_unique<RuleSource>(binder);
+std::unique_ptr<measure::CandidateSource> make_rule_source(sql::Binder& binder, const RuleFilter& is_wanted) {
+  return std::make_unique<RuleSource>(binder, is_wanted);
 }
 
 }  // namespace pgwhet::rewrite

@@ -68,7 +68,7 @@ void check_parameters(const workload::Entry& entry, const sql::Statement& statem
 bool gives_no_verdict(const std::exception& error) {
   const auto* refused = dynamic_cast<const db::ServerError*>(&error);
   return dynamic_cast<const db::ConnectionError*>(&error) != nullptr ||
-         (refused != nullptr && measure::is_transient(refused->sqlstate));
+         (refused != nullptr && db::is_transient(refused->sqlstate));
 }
 
 Refusal refusal_for(const std::exception& error, const workload::Entry& entry) {

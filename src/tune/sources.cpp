@@ -37,7 +37,7 @@ class KeepingComments : public measure::CandidateSource {
 // Of two candidates with one plan the earlier is kept, so rewrites come before the settings that would imitate them.
 std::vector<Source> registered_sources() {
   return {
-      {"rules", Source::Kind::Rewrites, rewrite::make_rule_source},
+      {"rules", Source::Kind::Rewrites, [](sql::Binder& binder) { return rewrite::make_rule_source(binder); }},
       {"plans", Source::Kind::Plans,
        [](sql::Binder& binder) { return plan::make_settings_source(binder.mirror().target().server()); }},
   };

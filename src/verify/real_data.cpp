@@ -13,7 +13,7 @@
 #include "measure/rows/sample.hpp"
 #include "sql/facts/facts.hpp"
 #include "sql/tree/walk.hpp"
-#include "verify/views.hpp"
+#include "sql/views.hpp"
 
 namespace pgwhet::verify {
 namespace {
@@ -33,7 +33,7 @@ bool is_repeatable(sql::Binder& binder, const sql::Query& query) {
       if (!sql::is_view(*relation)) {
         continue;
       }
-      const std::optional<sql::Query> view = open_view(binder, *relation->as<sql::TableScan>()->table);
+      const std::optional<sql::Query> view = sql::open_view(binder, *relation->as<sql::TableScan>()->table);
       if (!view || !is_repeatable(binder, *view)) {
         return false;
       }

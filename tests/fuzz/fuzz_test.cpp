@@ -1,6 +1,6 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
-#include <iostream>
+#include <set>
 
 #include "fuzz/fuzzer.hpp"
 #include "rewrite/rule.hpp"
@@ -8,7 +8,9 @@
 namespace pgwhet::fuzz {
 namespace {
 
-constexpr std::uint64_t kCases = 48;
+constexpr std::uint64_t kCases = 32;
+constexpr std::uint64_t kMostAimedCases = 128;
+constexpr int kPairsForEachRule = 3;
 
 TEST(Fuzz, ASeedDecidesItsCase) {
   EXPECT_EQ(Fuzzer::show(7), Fuzzer::show(7));
@@ -24,14 +26,27 @@ TEST(Fuzz, NoRewriteIsWrongAndNoProofIsFalse) {
       ADD_FAILURE() << report;
     }
   }
-  Tally tally = fuzzer.tally();
-  std::cout << to_text(tally);
+  const Tally::Pairs& mutants = fuzzer.tally().mutants;
+  EXPECT_GT(mutants.with_rows, 0);
+  EXPECT_LT(mutants.proved, mutants.tried);
+}
+
+TEST(Fuzz, ReachesEveryRule) {
+  Fuzzer fuzzer;
+  std::set<std::string> waiting;
   for (const rewrite::Rule& rule : rewrite::all_rules()) {
-    EXPECT_GT(tally.rewrites[std::string(rule.name)].with_rows, 0)
-        << rule.name << " never fired on a query that gave rows: give it a production in tests/fuzz/grammar.cpp";
+    waiting.emplace(rule.name);
   }
-  EXPECT_GT(tally.mutants.with_rows, 0);
-  EXPECT_LT(tally.mutants.proved, tally.mutants.tried);
+  for (std::uint64_t seed = 0; seed < kMostAimedCases; ++seed) {
+    std::erase_if(waiting, [&](const std::string& rule) {
+      for (const std::string& report : fuzzer.run(seed, rule)) {
+        ADD_FAILURE() << report;
+      }
+      const auto& tallies = fuzzer.tally().rewrites;
+      return tallies.contains(rule) && tallies.at(rule).with_rows >= kPairsForEachRule;
+    });
+  }
+  EXPECT_THAT(waiting, testing::IsEmpty()) << "These hardly fire: give them shapes in tests/fuzz/shapes.";
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fuzz/generator.hpp"
+#include "measure/candidate.hpp"
 #include "sql/binder.hpp"
 #include "verify/counterexample.hpp"
 
@@ -31,10 +32,11 @@ std::string to_text(const Tally& tally);
 class Fuzzer {
  public:
   // The case's schema, query and mutants, as SQL.
-  static std::string show(std::uint64_t seed);
+  static std::string show(std::uint64_t seed, const std::string& rule = "");
 
   // Gives a report for each fault that the case shows. Neighbouring seeds share a schema, so run them in order.
-  std::vector<std::string> run(std::uint64_t seed);
+  // With a rule's name, the case is aimed at that rule; without, at all rules and at the prover.
+  std::vector<std::string> run(std::uint64_t seed, const std::string& rule = "");
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
@@ -42,6 +44,8 @@ class Fuzzer {
   void load_schema();
   std::optional<sql::Statement> bind(const std::string& text);
   void check_rewrites(const sql::Statement& original);
+  std::vector<measure::Candidate> check_some(const sql::Statement& original, std::vector<measure::Candidate> candidates,
+                                             std::size_t most);
   void check_proof(const sql::Statement& original, const sql::Statement& mutant);
   bool prove(const sql::Statement& original, const sql::Statement& other, Tally::Pairs& pairs);
   std::optional<verify::Witness> search(const sql::Statement& original, const sql::Statement& other, bool values_only,
@@ -49,6 +53,7 @@ class Fuzzer {
   void report(const std::string& fault, const std::optional<verify::Witness>& witness = {});
 
   std::uint64_t seed_ = 0;
+  std::string rule_;
   std::optional<std::uint64_t> schema_seed_;
   Schema schema_;
   std::optional<sql::Mirror> mirror_;

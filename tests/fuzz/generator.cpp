@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <optional>
 #include <random>
 #include <set>
 #include <utility>
 
 #include "fuzz/grammar.hpp"
+#include "fuzz/shapes.hpp"
 
 namespace pgwhet::fuzz {
 namespace {
@@ -22,7 +24,7 @@ struct Type {
   const char* sql;
   const char* family;
 };
-constexpr std::array<Type, 11> kTypes{{{"int", "int"},
+constexpr std::array<Type, 12> kTypes{{{"int", "int"},
                                        {"bigint", "int"},
                                        {"numeric", "num"},
                                        {"numeric(6, 2)", "num"},
@@ -32,6 +34,7 @@ constexpr std::array<Type, 11> kTypes{{{"int", "int"},
                                        {"char(3)", "text"},
                                        {"date", "time"},
                                        {"timestamp", "time"},
+                                       {"timestamptz", "time"},
                                        {"bool", "bool"}}};
 
 // Avoids the standard distributions, whose results differ between libraries.
@@ -75,8 +78,12 @@ class Drafter {
     const Productions& productions = own == grammar().end() ? grammar().at(name) : own->second;
     const bool nests = may_nest(productions.percent_nested, context);
     context.depth += nests ? 1 : 0;
+    return draft_pattern(random_->pick(nests ? productions.nested : productions.flat), std::move(context));
+  }
+
+  std::string draft_pattern(std::string_view pattern, Context context) {
     Production production{.context = std::move(context)};
-    return expand(random_->pick(nests ? productions.nested : productions.flat), production);
+    return expand(pattern, production);
   }
 
   // A query with an x of any family, and the relation that it makes under this name.
@@ -161,6 +168,9 @@ class Drafter {
       return known->second;
     }
     const std::string alias = fresh_name('r');
+    if (const std::optional<Relation> table = table_for(letter, production)) {
+      return production.sources[letter] = {.sql = table->name, .relation = {.name = alias, .columns = table->columns}};
+    }
     Context context = production.context;
     if (letter == 'l' || may_nest(20, context)) {
       context.scope = letter == 'l' ? scope("p", production) : std::vector<Column>();
@@ -170,6 +180,28 @@ class Drafter {
     const bool scans_cte = !context.ctes.empty() && random_->percent(70);
     const Relation stored = random_->pick(scans_cte ? context.ctes : schema_->relations);
     return production.sources[letter] = {.sql = stored.name, .relation = {.name = alias, .columns = stored.columns}};
+  }
+
+  // For the letters that stand for a stored table.
+  std::optional<Relation> table_for(char letter, Production& production) {
+    const auto named = [&](const std::string& name) {
+      return *std::ranges::find(schema_->relations, name, &Relation::name);
+    };
+    const auto any_table = [&] { return schema_->relations.at(random_->below(kTables)); };
+    switch (letter) {
+      case 't':
+      case 'u':
+        return any_table();
+      case 's':
+        return named(source('t', production).sql);
+      case 'c':
+      case 'd':
+        return schema_->relations.at(1 + random_->below(kTables - 1));
+      case 'a':
+        return schema_->relations.front();
+      default:
+        return std::nullopt;
+    }
   }
 
   std::string fresh_name(char prefix) { return prefix + std::to_string(++names_); }
@@ -223,16 +255,19 @@ void add_table(Schema& schema, std::vector<std::string>& references, Random& ran
     table.columns.push_back({.name = name, .family = type.family});
     parts += fmt::format("{} {}{}, ", name, type.sql, random.percent(35) ? " NOT NULL" : "");
   }
+  table.columns.push_back({.name = "d", .family = "time"});
+  parts += fmt::format("d {}{}, j jsonb, ", random.either({"date", "timestamp", "timestamptz"}),
+                       random.percent(35) ? " NOT NULL" : "");
   if (!references.empty() && random.percent(70)) {
-    parts += random.pick(references) + ", ";
+    parts += (random.percent(70) ? references.front() : random.pick(references)) + ", ";
   }
   if (random.percent(50)) {
     parts += fmt::format("CHECK ({}), ", random.either({"v > 0", "v BETWEEN 0 AND 2", "k <> v", "v IN (1, 3)",
                                                         "k IS NOT NULL OR x IS NULL"}));
   }
-  if (random.percent(75)) {
+  if (random.percent(85)) {
     const char* kind = random.either({"PRIMARY KEY", "PRIMARY KEY", "UNIQUE", "UNIQUE NULLS NOT DISTINCT"});
-    const std::string key = random.either({"id", "id", "k", "id, k"});
+    const std::string key = random.either({"id", "id", "id", "id", "k", "id, k"});
     parts += fmt::format("{} ({}), ", kind, key);
     references.push_back(
         fmt::format("FOREIGN KEY ({}) REFERENCES {} ({})", key == "id, k" ? "k, v" : "k", table.name, key));
@@ -241,7 +276,10 @@ void add_table(Schema& schema, std::vector<std::string>& references, Random& ran
     parts += fmt::format("UNIQUE ({}), ", random.either({"v", "x", "k, v"}));
   }
   schema.statements.push_back(fmt::format("CREATE TABLE {} ({})", table.name, parts.substr(0, parts.size() - 2)));
-  schema.statements.push_back(fmt::format("CREATE INDEX ON {} ({})", table.name, random.either({"k", "k, v", "x"})));
+  for (const char* keys :
+       {random.either({"(k)", "(k, v)", "(k, d)"}), random.either({"(v)", "(x)", "(d)", "(d)", "USING gin (j)"})}) {
+    schema.statements.push_back(fmt::format("CREATE INDEX ON {} {}", table.name, keys));
+  }
   schema.relations.push_back(std::move(table));
 }
 
@@ -264,9 +302,12 @@ Schema generate_schema(std::uint64_t seed) {
   return schema;
 }
 
-Case generate_case(const Schema& schema, std::uint64_t seed) {
+Case generate_case(const Schema& schema, std::uint64_t seed, const std::string& rule) {
   Random random(seed);
-  const std::string draft = Drafter(schema, random).draft("statement", {.family = random.pick(kTypes).family});
+  const Context context{.family = random.pick(kTypes).family, .depth = rule.empty() ? 0 : random.below(3)};
+  Drafter drafter(schema, random);
+  const std::string draft = rule.empty() ? drafter.draft("statement", context)
+                                         : drafter.draft_pattern(random.pick(shapes_for(rule)), context);
   const Version original = settle(draft);
   Case result{.query = original.sql};
   for (int i = 0; i < kMutants; ++i) {

@@ -29,6 +29,7 @@ struct Case {
   std::vector<std::string> mutants;  // Each has a slip or two, or is restructured. Some still mean the same.
 };
 
-Case generate_case(const Schema& schema, std::uint64_t seed);
+// With a rule's name, the query has one of that rule's shapes.
+Case generate_case(const Schema& schema, std::uint64_t seed, const std::string& rule = "");
 
 }  // namespace pgwhet::fuzz

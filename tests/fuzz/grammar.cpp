@@ -80,16 +80,8 @@ Grammar conditions() {
 Grammar queries() {
   return {
       {"statement",
-       {{"{query}", "{query}", "{query}", "{aimed}", "{aimed}", "{aimed}", "{block} ORDER BY 3 {way}[;, 1 {way}]",
+       {{"{query}", "{query}", "{query}", "WITH {cte} {rejoined}", "{block} ORDER BY 3 {way}[;, 1 {way}]",
          "{block} ORDER BY 1 {way} {cut}"}}},
-      // Where each rule is likely to fire.
-      {"aimed",
-       {{"SELECT {out p} FROM {P} WHERE {cond p} ORDER BY {p}.k {way} {cut}",
-         "SELECT {out p} FROM {P} WHERE {x p} NOT IN (SELECT x FROM ({query}) s)[; OR {cond p}]",
-         "SELECT {out p} FROM {P} WHERE {int.x p} NOT IN (SELECT {int.x q} FROM {Q} WHERE {cond pq})",
-         "SELECT {out p} FROM {P} WHERE {col p} {cmp} {scalar p}",
-         "SELECT {p}.k, {int.scalar p} AS v, {x q} AS x FROM {P} {join} {Q} ON {p}.v = {q}.k", "WITH {cte} {block}",
-         "WITH {cte} {rejoined}"}}},
       {"query",
        {.flat = {"{block}", "{block}", "{block}", "{block}", "{regrouped}", "{rejoined}", "{refiltered}",
                  "{block} ORDER BY {total} {cut}",

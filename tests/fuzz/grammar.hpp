@@ -14,6 +14,9 @@
 //   {name1}    With a digit, equal marks in one production get equal text.
 //   {P} {p}    A table, view, CTE or derived table with its alias; the alias alone. Also Q and R, and L, which is a
 //              derived table that may refer to p. Each has the integer columns k and v, and x of any family.
+//   {T} {t}    A stored table, with the integer columns id, k and v, x, y and z of any family, d of a time type and j
+//              of jsonb. Also U, and S, which is T's table again. C and D are tables whose k often has a foreign key to
+//              the id of A. Any key, NOT NULL, CHECK and index is there in some schemas and missing in others.
 //   {col}      A column in scope.
 //   {cte}      Declares a CTE, which the rest of the production is likely to use.
 namespace pgwhet::fuzz {

@@ -7,9 +7,12 @@
 #include <sstream>
 
 #include "support/database.hpp"
+#include "support/icu.hpp"
 
 namespace pgwhet::test {
 namespace {
+
+constexpr std::string_view kNeedsIcu = " needs=icu";
 
 std::string read_until(std::istream& in, std::string_view end) {
   std::string text;
@@ -31,11 +34,15 @@ void check_cases(std::string_view path_in_checkout, const std::function<std::str
     if (line.empty() || line.starts_with('#')) {
       continue;
     }
-    const Case each{.directive = line, .sql = read_until(in, "----")};
+    const bool needs_icu = line.ends_with(kNeedsIcu);
+    const Case each{.directive = line.substr(0, line.size() - (needs_icu ? kNeedsIcu.size() : 0)),
+                    .sql = read_until(in, "----")};
     const std::string expected = read_until(in, "");
     SCOPED_TRACE(std::string(path_in_checkout) + ":\n" + each.sql);
-    std::string actual;
-    EXPECT_NO_THROW(actual = run(each));
+    std::string actual = expected;
+    if (!needs_icu || target_has_icu()) {
+      EXPECT_NO_THROW(actual = run(each));
+    }
     EXPECT_EQ(actual, update ? actual : expected);
     updated << each.sql << "\n----\n" << actual << (in.eof() ? "\n" : "\n\n");
     ++cases;

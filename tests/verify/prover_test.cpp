@@ -12,8 +12,7 @@
 namespace pgwhet::verify {
 namespace {
 
-constexpr std::string_view kSchema = R"(
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+constexpr const char* kSchema = R"(
 CREATE TABLE shelf (id int PRIMARY KEY, label text UNIQUE, room int NOT NULL CHECK (room > 0), depth int CHECK (depth > 0));
 CREATE TABLE book (id int PRIMARY KEY, shelf int NOT NULL REFERENCES shelf, pages int, price numeric(6,2), worth numeric,
                    weight float8, title text, code char(4), tag text COLLATE caseless, lent timestamp, seen timestamptz);
@@ -28,10 +27,7 @@ ProofOutcome prove(sql::Binder& binder, const std::string& a, const std::string&
 
 // A case is two queries, one on each line. Those that are "refused" really differ.
 TEST(Prover, ProvesWhatIsTheSameAndNothingElse) {
-  if (!test::target_has_icu()) {
-    GTEST_SKIP() << "the target has no ICU";
-  }
-  test::BoundDatabase target(kSchema);
+  test::BoundDatabase target(test::caseless_collation() + kSchema);
   test::check_cases("tests/verify/testdata/prover.cases", [&](const test::Case& each) {
     const std::size_t split = each.sql.find('\n');
     const ProofOutcome outcome =
@@ -43,10 +39,7 @@ TEST(Prover, ProvesWhatIsTheSameAndNothingElse) {
 }
 
 TEST(Prover, GivesUpAtItsTimeLimit) {
-  if (!test::target_has_icu()) {
-    GTEST_SKIP() << "the target has no ICU";
-  }
-  test::BoundDatabase target(kSchema);
+  test::BoundDatabase target(test::caseless_collation() + kSchema);
   const ProofOutcome outcome = prove(target.binder, "SELECT id FROM book WHERE pages > 1",
                                      "SELECT id FROM book WHERE pages >= 2", {.time_limit = {}});
   EXPECT_FALSE(outcome.proved);
@@ -54,10 +47,7 @@ TEST(Prover, GivesUpAtItsTimeLimit) {
 }
 
 TEST(Prover, LeavesASharedPartClosed) {
-  if (!test::target_has_icu()) {
-    GTEST_SKIP() << "the target has no ICU";
-  }
-  test::BoundDatabase target(kSchema);
+  test::BoundDatabase target(test::caseless_collation() + kSchema);
   // A select list that returns a set is beyond the prover, so this is proved only if it never looks inside.
   const auto query = [](std::string_view condition) {
     return fmt::format("WITH p AS (SELECT generate_series(1, pages) AS n FROM book) SELECT n FROM p WHERE {}",

@@ -144,7 +144,7 @@ class Facts::Closure {
                (key.primary || !key.nulls_distinct || never_null(relation, index, conditions));
       };
       if (std::ranges::all_of(key.columns, covered)) {
-        return Constraints{(key.primary ? "primary key " : "unique key ") + key.name + " of " + scan.table->name.name};
+        return Constraints{describe(*scan.table, key)};
       }
     }
     return std::nullopt;

@@ -55,6 +55,18 @@ bool computes_from_row_order(const Query& block) {
 
 }  // namespace
 
+std::string describe_not_null(const db::Table& table, const std::string& column) {
+  return table.name.name + "." + column + " is NOT NULL";
+}
+
+std::string describe(const db::Table& table, const db::UniqueKey& key) {
+  return (key.primary ? "primary key " : "unique key ") + key.name + " of " + table.name.name;
+}
+
+std::string describe(const db::Table& table, const db::ForeignKey& key) {
+  return "foreign key " + key.name + " of " + table.name.name;
+}
+
 bool rely_on(const Proof& proof, Constraints& constraints) {
   if (proof) {
     constraints.insert(proof->begin(), proof->end());
@@ -150,7 +162,7 @@ std::vector<Reference> Facts::foreign_keys(const Relation& child, const Relation
     if (key.parent == to->table->name) {
       references.push_back({.columns = columns_named(child, key.columns),
                             .parent_columns = columns_named(parent, key.parent_columns),
-                            .constraint = "foreign key " + key.name + " of " + from->table->name.name});
+                            .constraint = describe(*from->table, key)});
     }
   }
   return references;

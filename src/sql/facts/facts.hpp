@@ -14,6 +14,11 @@ namespace pgwhet::sql {
 using Constraints = std::set<std::string>;
 using Proof = std::optional<Constraints>;
 
+// The words for each kind of constraint.
+std::string describe_not_null(const db::Table& table, const std::string& column);
+std::string describe(const db::Table& table, const db::UniqueKey& key);
+std::string describe(const db::Table& table, const db::ForeignKey& key);
+
 // Adds a proof's constraints to `constraints`, and says whether there was a proof.
 bool rely_on(const Proof& proof, Constraints& constraints);
 

@@ -83,7 +83,7 @@ Proof Facts::stored_not_null(ColumnId column) const {
     if (std::ranges::find(declared, name) == declared.end()) {
       return std::nullopt;
     }
-    return Constraints{table.name.name + "." + name + " is NOT NULL"};
+    return Constraints{describe_not_null(table, name)};
   }
   if (const auto known = not_null_cache_.find(column); known != not_null_cache_.end()) {
     return known->second;

@@ -151,6 +151,10 @@ struct Mirror::State {
     }
   }
 
+  std::pair<const db::Oid, db::Table>& entry_of(const db::Table& table) {
+    return *std::ranges::find(tables, &table, [](const auto& each) { return &each.second; });
+  }
+
   db::Session* target;
   MirrorDatabase database;
   Replica replica;
@@ -234,8 +238,11 @@ const db::TableSql& Mirror::sql_of(const db::Table& table) {
   if (const auto known = state_->table_sql.find(&table); known != state_->table_sql.end()) {
     return known->second;
   }
-  const auto entry = std::ranges::find(state_->tables, &table, [](const auto& each) { return &each.second; });
-  return state_->table_sql[&table] = db::read_table_sql(target(), entry->first);
+  return state_->table_sql[&table] = db::read_table_sql(target(), state_->entry_of(table).first);
+}
+
+void Mirror::redefine(const db::Table& table, db::Table definition) {
+  state_->entry_of(table).second = std::move(definition);
 }
 
 std::optional<db::Oid> Mirror::target_oid(db::ObjectKind kind, db::Oid mirror_oid) const {

@@ -50,6 +50,9 @@ class Mirror {
   // Of a table that table() gave. It is read when first asked for, since that may wait for a lock.
   const db::TableSql& sql_of(const db::Table& table);
 
+  // Changes what is known of a table that table() gave, for all trees that point to it. See sql/assumption.hpp.
+  void redefine(const db::Table& table, db::Table definition);
+
   // The target's OID for a relation, type, function or operator in an analysed tree; nothing if it has none.
   [[nodiscard]] std::optional<db::Oid> target_oid(db::ObjectKind kind, db::Oid mirror_oid) const;
 

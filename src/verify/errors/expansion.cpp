@@ -10,7 +10,7 @@
 #include "sql/tree/build.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
-#include "verify/views.hpp"
+#include "sql/views.hpp"
 
 namespace pgwhet::verify::errors {
 
@@ -229,7 +229,7 @@ Scope* Expansion::open_query(Scope& scope, const Source& source) {
     const db::Table* table = source.relation->as<TableScan>()->table;
     const auto [view, is_new] = views_.try_emplace(table);
     if (is_new) {
-      view->second = open_view(*binder_, *table);
+      view->second = sql::open_view(*binder_, *table);
     }
     if (!view->second) {
       throw GaveUp(fmt::format("it cannot look into the view {}", table->name.name));

@@ -1,4 +1,3 @@
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TYPE pair AS (low int, high int);
 
 CREATE TABLE customer (

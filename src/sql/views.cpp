@@ -1,18 +1,18 @@
-#include "verify/views.hpp"
+#include "sql/views.hpp"
 
 #include "db/error.hpp"
 #include "sql/statement_error.hpp"
 
-namespace pgwhet::verify {
+namespace pgwhet::sql {
 
-std::optional<sql::Query> open_view(sql::Binder& binder, const db::Table& view) {
+std::optional<Query> open_view(Binder& binder, const db::Table& view) {
   try {
     return binder.bind(binder.mirror().sql_of(view).view_query).tree;
-  } catch (const sql::StatementError&) {
+  } catch (const StatementError&) {
     return std::nullopt;
   } catch (const db::ServerError&) {
     return std::nullopt;
   }
 }
 
-}  // namespace pgwhet::verify
+}  // namespace pgwhet::sql

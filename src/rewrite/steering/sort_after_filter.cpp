@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "rewrite/rules.hpp"
+#include "rewrite/steering/rules.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"

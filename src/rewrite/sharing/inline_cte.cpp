@@ -14,7 +14,7 @@
 #include <map>
 
 #include "rewrite/clauses.hpp"
-#include "rewrite/rules.hpp"
+#include "rewrite/sharing/rules.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/walk.hpp"
 

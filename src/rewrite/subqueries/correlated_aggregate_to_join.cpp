@@ -19,7 +19,7 @@
 #include <utility>
 
 #include "rewrite/clauses.hpp"
-#include "rewrite/rules.hpp"
+#include "rewrite/subqueries/rules.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"

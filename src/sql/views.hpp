@@ -4,9 +4,9 @@
 
 #include "sql/binder.hpp"
 
-namespace pgwhet::verify {
+namespace pgwhet::sql {
 
 // A view's query. Nothing if it cannot be read or bound, or our tree cannot hold it.
-std::optional<sql::Query> open_view(sql::Binder& binder, const db::Table& view);
+std::optional<Query> open_view(Binder& binder, const db::Table& view);
 
-}  // namespace pgwhet::verify
+}  // namespace pgwhet::sql

@@ -12,7 +12,7 @@
 #include <algorithm>
 
 #include "rewrite/clauses.hpp"
-#include "rewrite/rules.hpp"
+#include "rewrite/sharing/rules.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite {
