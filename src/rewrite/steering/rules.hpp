@@ -7,6 +7,10 @@ namespace pgwhet::rewrite {
 
 std::vector<Rule> steering_rules();
 
+std::vector<Match> fence_join(Subject& subject);
+std::vector<Match> fence_subquery(Subject& subject);
+std::vector<Match> hash_subquery(Subject& subject);
+std::vector<Match> hide_filter(Subject& subject);
 std::vector<Match> sort_after_filter(Subject& subject);
 
 }  // namespace pgwhet::rewrite
