@@ -27,7 +27,6 @@ namespace {
 
 constexpr double kFewestRows = 1000;
 constexpr double kLeastReduction = 2;
-constexpr std::size_t kMostSplits = 2;
 
 bool is_narrow(const Expr& column) {
   return std::string_view("BDN").find(column.type->category) != std::string_view::npos;
@@ -56,29 +55,29 @@ class SplitSearch {
     });
     std::vector<Match> found;
     for (std::size_t i = 0; i < facts.size() && found.empty(); ++i) {
-      for (const Members members : splits_around(facts[i])) {
-        if (std::optional<Match> match = found.size() < kMostSplits ? split(facts[i], members) : std::nullopt) {
-          found.push_back(std::move(*match));
-        }
-      }
+      found = splits_around(facts[i]);
     }
     return found;
   }
 
  private:
-  // A member that only filters goes below. So may one that is filtered or adds only narrow keys.
-  [[nodiscard]] std::vector<Members> splits_around(Members fact) const {
-    if (is_subset(fact, graph_->optional())) {
-      return {fact};
-    }
-    std::vector<Members> splits;
-    for (const Members above : {wide_ & ~graph_->filtered(), wide_, shown_}) {
-      const Members members = graph_->reach(fact, ~above & ~graph_->optional());
-      if (std::ranges::count(splits, members) == 0) {
-        splits.push_back(members);
+  // What only filters goes below, and at best also what is filtered or adds only narrow keys.
+  std::vector<Match> splits_around(Members fact) {
+    std::vector<Match> found;
+    std::set<Members> tried;
+    const auto try_without = [&](Members above) {
+      const Members members =
+          graph_->reach(fact, is_subset(fact, graph_->optional()) ? 0 : ~above & ~graph_->optional());
+      if (std::optional<Match> match = tried.insert(members).second ? split(fact, members) : std::nullopt) {
+        found.push_back(std::move(*match));
       }
+    };
+    try_without(wide_ & ~graph_->filtered());
+    try_without(wide_);
+    if (found.empty()) {
+      try_without(shown_);
     }
-    return splits;
+    return found;
   }
 
   [[nodiscard]] bool may_pay(Members fact, Members members) const {
@@ -87,9 +86,12 @@ class SplitSearch {
     const bool outnumbers = rows >= kFewestRows && std::ranges::all_of(each_of(partners), [&](Members partner) {
                               return rows >= kLeastReduction * graph_->rows(partner);
                             });
-    // There is nothing to group in a table that is joined on its own key, and little for a partner asked for by its.
-    return partners != 0 && (rows <= 0 || outnumbers) && !is_subset(members, graph_->with_lookups(partners)) &&
-           !is_subset(partners, graph_->with_lookups(0) & graph_->filtered());
+    // Most groups would be made in vain for a partner of which few rows are wanted.
+    const bool is_selective = std::ranges::any_of(each_of(partners & graph_->picked_by_value()), [&](Members partner) {
+      return graph_->rows(partner) >= kFewestRows || is_subset(partner, graph_->with_lookups(0));
+    });
+    return partners != 0 && (rows <= 0 || outnumbers) && !is_selective &&
+           !is_subset(members, graph_->with_lookups(partners));
   }
 
   std::optional<Match> split(Members fact, Members members) {

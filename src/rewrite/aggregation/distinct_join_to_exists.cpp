@@ -134,7 +134,9 @@ std::optional<Match> match_in(Subject& subject, Query& block, const JoinGraph& g
       kept |= members;
     }
   }
-  if (kept == graph.all() || is_subset(kept, graph.optional())) {
+  // Without the tables that linked them, those that stay would make a product.
+  const bool falls_apart = graph.components(kept).size() > graph.components(graph.all()).size();
+  if (kept == graph.all() || is_subset(kept, graph.optional()) || falls_apart) {
     return std::nullopt;
   }
   Query result = upper_clauses(block);

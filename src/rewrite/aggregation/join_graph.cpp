@@ -34,6 +34,38 @@ std::set<RelationId> ids_in(const FromItem& item) {
   return ids;
 }
 
+bool seems_keyed_by(const Relation& relation, const std::set<ColumnId>& columns, const Facts& facts) {
+  if (const auto* scan = relation.as<TableScan>()) {
+    const auto is_covered = [&](const std::string& name) {
+      const auto index = std::ranges::find(scan->column_names, name) - scan->column_names.begin();
+      return columns.contains({.relation = relation.id, .index = static_cast<int>(index)});
+    };
+    return std::ranges::any_of(scan->table->keys,
+                               [&](const db::UniqueKey& key) { return std::ranges::all_of(key.columns, is_covered); });
+  }
+  const std::vector<Facts::Definition> sources = facts.definitions({.relation = relation.id});
+  if (sources.size() != 1) {
+    return false;
+  }
+  // Groups are as a rule joined on their keys.
+  const Query& source = *sources.front().block;
+  if (source.distinct || !source.group_by.empty() || has_at_most_one_row(source)) {
+    return true;
+  }
+  if (const SetOperation* operation = set_operation_of(source)) {
+    return !operation->all;
+  }
+  std::set<ColumnId> inner;
+  for (const ColumnId column : columns) {
+    if (column.relation == relation.id && column.index >= 0 && column.index < std::ssize(source.outputs) &&
+        source.outputs[column.index].expr.is<ColumnRef>()) {
+      inner.insert(source.outputs[column.index].expr.as<ColumnRef>()->id);
+    }
+  }
+  const std::vector<const Relation*> read = relations_of(source);
+  return read.size() == 1 && seems_keyed_by(*read.front(), inner, facts);
+}
+
 // Chains a list's items with JOIN, each as soon as a condition links it to those before.
 class JoinChain {
  public:
@@ -260,26 +292,22 @@ Members JoinGraph::filtered() const {
   return found;
 }
 
+Members JoinGraph::picked_by_value() const {
+  Members found = 0;
+  for (const Members member : each_of(filtered())) {
+    const auto is_selective = [this](ColumnId column) {
+      return column.index < 0 || facts_->relation(column.relation).columns[column.index].type->oid != type_oid::kBool;
+    };
+    std::set<ColumnId> columns = columns_equated(member, 0);
+    std::erase_if(columns, [this](ColumnId column) { return !member_of_.contains(column.relation); });
+    found |= std::ranges::any_of(columns, is_selective) ? member : 0;
+  }
+  return found;
+}
+
 bool JoinGraph::covers_key(Members member, const std::set<ColumnId>& columns) const {
   const Relation* relation = item(member).relation();
-  if (relation == nullptr || relation->columns.empty()) {
-    return false;
-  }
-  const auto* scan = relation->as<TableScan>();
-  if (scan == nullptr) {
-    // Groups are as a rule joined on their keys.
-    const std::vector<Facts::Definition> sources = facts_->definitions({.relation = relation->id});
-    const Query* source = sources.empty() ? nullptr : sources.front().block;
-    return source != nullptr && (source->distinct || !source->group_by.empty() || has_at_most_one_row(*source) ||
-                                 (set_operation_of(*source) != nullptr && !set_operation_of(*source)->all));
-  }
-  const auto is_covered = [&](const std::string& name) {
-    const auto index = std::ranges::find(scan->column_names, name) - scan->column_names.begin();
-    return columns.contains({.relation = relation->id, .index = static_cast<int>(index)});
-  };
-  return !columns.empty() && std::ranges::any_of(scan->table->keys, [&](const db::UniqueKey& key) {
-    return std::ranges::all_of(key.columns, is_covered);
-  });
+  return relation != nullptr && seems_keyed_by(*relation, columns, *facts_);
 }
 
 double JoinGraph::rows(Members member) const {

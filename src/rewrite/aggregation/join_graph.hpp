@@ -63,6 +63,7 @@ class JoinGraph {
   // Estimates, which may choose a rewrite but not justify it.
   [[nodiscard]] Members with_lookups(Members known) const;  // Adds those that are joined on a key of theirs.
   [[nodiscard]] Members filtered() const;
+  [[nodiscard]] Members picked_by_value() const;  // Filtered by an equality that is likely to keep few rows.
   [[nodiscard]] bool covers_key(Members member, const std::set<sql::ColumnId>& columns) const;
   [[nodiscard]] double rows(Members member) const;  // Not above 0 if unknown.
   [[nodiscard]] std::string name(Members member) const;
