@@ -31,14 +31,15 @@ std::string comparison_key(const Expr& condition, Comparison comparison) {
          right;
 }
 
-const Expr& without_relabeling(const Expr& expr) {
+const Constant* as_constant(const Expr& expr) {
   const auto* cast = expr.as<Cast>();
-  return cast != nullptr && cast->method == Cast::Method::Relabel ? without_relabeling(expr.args.front()) : expr;
+  return cast != nullptr && cast->method == Cast::Method::Relabel ? as_constant(expr.args.front())
+                                                                  : expr.as<Constant>();
 }
 
 std::optional<bool> constants_are_equal(const Expr& left, const Expr& right) {
-  const auto* a = without_relabeling(left).as<Constant>();
-  const auto* b = without_relabeling(right).as<Constant>();
+  const auto* a = as_constant(left);
+  const auto* b = as_constant(right);
   if (a == nullptr || b == nullptr || !a->value || !b->value || left.type->oid != right.type->oid ||
       !equal_means_identical(left) || !equal_means_identical(right)) {
     return std::nullopt;

@@ -189,9 +189,9 @@ class Merger {
         if (!is_aggregate && !is_key(block, part)) {
           return true;
         }
-        const std::string name = &part == &clause && output != reader.outputs.end() ? output->name
-                                 : is_aggregate ? call_of(part)->function->name
-                                                : name_for(part, subject_->facts, "key");
+        const std::string plain_name =
+            is_aggregate ? call_of(part)->function->name : name_for(part, subject_->facts, "key");
+        const std::string name = &part == &clause && output != reader.outputs.end() ? output->name : plain_name;
         part = column_for(is_aggregate ? filtered(part, own) : part, name);
         return false;
       });

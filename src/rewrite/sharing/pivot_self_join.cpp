@@ -1,8 +1,8 @@
 // WITH c AS (SELECT k, y, sum(v) AS s FROM t GROUP BY k, y)
 // SELECT a.k, b.s - a.s FROM c a, c b WHERE a.k = b.k AND a.y = 1 AND b.y = 2
-//   =>  WITH c AS (...), c_pivot AS MATERIALIZED (
+//   =>  WITH c AS (... WHERE y = 1 OR y = 2 ...), c_pivot AS MATERIALIZED (
 //         SELECT k, max(s) FILTER (WHERE y = 1) AS a_s, max(s) FILTER (WHERE y = 2) AS b_s FROM c
-//         WHERE k IS NOT NULL AND (y = 1 OR y = 2) GROUP BY k HAVING bool_or(y = 1) AND bool_or(y = 2))
+//         WHERE k IS NOT NULL GROUP BY k HAVING bool_or(y = 1) AND bool_or(y = 2))
 //       SELECT k, b_s - a_s FROM c_pivot
 //
 // Inner joins of a shared CTE with itself become one pass over it. All scans are joined on the same columns, and those
@@ -133,6 +133,7 @@ std::optional<Expr> pick(const Expr& column, const Expr& test, Composer& compose
 
 struct Pivot {
   Query query;
+  Conjunction filters;              // What any side wants. HAVING makes up for leaving them out.
   std::map<ColumnId, int> outputs;  // For the columns of the scans.
 };
 
@@ -169,7 +170,7 @@ std::optional<Pivot> build_pivot(const SelfJoin& join, Subject& subject) {
       pivot.outputs[id] = expose(pivot.query, *value, side.scan->alias + "_" + source.columns[id.index].name);
     }
   }
-  std::ranges::move(Factored(alternatives).any(), std::back_inserter(pivot.query.where));
+  pivot.filters = Factored(alternatives).any();
   return pivot;
 }
 
@@ -182,14 +183,20 @@ void apply_pivot(const SelfJoin& join, const Pivot& pivot, Subject& subject) {
   }
   Query& source = *join.used.cte->query;
   const Restriction restriction(source, wanted, subject);
-  Cte cte = make_cte(fresh_copy(pivot.query, subject.ids), join.used.cte->name + "_pivot", subject);
+  // Filters go into the CTE or stay above it: in both places, the planner would count them twice.
+  const bool restricts = join.sides.size() == join.used.consumers.size() && restriction.changes_anything();
+  Query query = pivot.query;
+  if (!restricts) {
+    std::ranges::copy(pivot.filters, std::back_inserter(query.where));
+  }
+  Cte cte = make_cte(fresh_copy(std::move(query), subject.ids), join.used.cte->name + "_pivot", subject);
   cte.materialization = Cte::Materialization::Always;
   const Relation scan = scan_of(cte, cte.name, subject.ids.next());
 
   Query& block = *join.block;
   erase_conditions(block, absorbed_conditions(join), subject.symbols);
   replace_relations(block, scans, scan, pivot.outputs);
-  if (join.sides.size() == join.used.consumers.size()) {
+  if (restricts) {
     restriction.apply(source);
   }
   std::vector<Cte>& ctes = join.used.owner->ctes;

@@ -63,6 +63,7 @@ void share(const std::vector<Site>& sites, Subject& subject) {
   Query query = fresh_copy(*sites.front().query, subject.ids);
   std::set<std::string> names;
   std::vector<std::string> column_names;
+  column_names.reserve(query.outputs.size());
   for (const Output& output : query.outputs) {
     column_names.push_back(claim_name(output.name == "?column?" ? "value" : output.name, names));
   }
