@@ -26,6 +26,7 @@ using namespace sql;
 namespace {
 
 constexpr double kLeastRows = 100'000;
+constexpr double kLeastKeysForRange = 1'000;
 constexpr std::string_view kAmongKeys = "{0} = ANY (ARRAY(SELECT {1} AS key))";
 constexpr std::string_view kWithinKeys = "{0} BETWEEN (SELECT min({1}) AS min) AND (SELECT max({1}) AS max)";
 
@@ -48,10 +49,10 @@ bool may_pick_a_range(const Expr* filter) {
 }
 
 bool is_narrowed(const Query& block, const Expr& column) {
-  return std::ranges::any_of(block.where, [&](const Expr& condition) {
-    return condition.is<Operation>() && same(without_implicit_casts(condition.args.front()), column) &&
-           has_subquery(condition);
-  });
+  const auto narrows = [&](const Expr& part) {
+    return part.is<Operation>() && same(without_implicit_casts(part.args.front()), column) && has_subquery(part);
+  };
+  return std::ranges::any_of(block.where, [&](const Expr& condition) { return contains(condition, narrows); });
 }
 
 std::optional<Expr> implied_condition(Subject& subject, const Star& star, const Lookup& lookup) {
@@ -66,8 +67,14 @@ std::optional<Expr> implied_condition(Subject& subject, const Star& star, const 
   if (starts_an_index(*star.hub, {lookup.hub_column})) {
     return subject.compose(kAmongKeys, {reference, key});
   }
-  const bool pays = is_number_or_time(key) && std::ranges::any_of(lookup.filters, may_pick_a_range);
-  return pays ? subject.compose(kWithinKeys, {reference, key}) : std::nullopt;
+  if (!is_number_or_time(key) || !may_have_rows(*lookup.relation, kLeastKeysForRange) ||
+      std::ranges::none_of(lookup.filters, may_pick_a_range)) {
+    return std::nullopt;
+  }
+  // The planner would take the range to pass 0.5% on top of the join, so it is hidden unless it can prune partitions.
+  const bool prunes = table_of(*star.hub)->kind == db::Table::Kind::Partitioned;
+  const std::string range(kWithinKeys);
+  return subject.compose(prunes ? range : "coalesce(" + range + ", false)", {reference, key});
 }
 
 void fill_subqueries(Place& place, IdSource& ids) {

@@ -17,3 +17,6 @@ CREATE VIEW top_day AS SELECT day, count(*) AS posts FROM top_post GROUP BY day;
 CREATE VIEW rated WITH (security_barrier) AS SELECT id, rating FROM post WHERE rating <> 0;
 CREATE VIEW all_memos AS SELECT id FROM memo;
 CREATE VIEW memo_count AS SELECT count(*) FROM all_memos;
+
+CREATE TABLE visit (blog_id int, seconds int) PARTITION BY RANGE (blog_id);
+CREATE TABLE other_visit PARTITION OF visit DEFAULT;
