@@ -7,13 +7,12 @@ PGBOUNCER ?= $(shell PATH="$$PATH:/usr/sbin" command -v pgbouncer)
 BUILD := build/$(PRESET)
 CMAKE := .env/main/bin/cmake
 SOURCES = $(shell find src extension tests bench -name '*.cpp' -o -name '*.hpp' | sort)
-TPCDS := build/data/tpcds
 
 # Flags from the shell, such as an activated conda environment's, are meant for another compiler.
 unexport CXXFLAGS CPPFLAGS LDFLAGS
 
-.PHONY: all demo test test-programs test-targets sanitize lint format install bench fuzz tpcds-data clean configure \
-        env-main env-lint env-pg15
+.PHONY: all demo test test-programs test-targets sanitize lint format install bench fuzz tpcds-data tpch-data clean \
+        configure env-main env-lint env-pg15
 .NOTPARALLEL: # Ninja does that.
 
 all: configure
@@ -57,14 +56,14 @@ fuzz: configure
 	$(CMAKE) --build $(BUILD) --target bench-fuzz
 	$(BUILD)/bin/bench-fuzz $(FUZZ_FLAGS)
 
-tpcds-data: $(TPCDS)
+tpcds-data tpch-data: %-data: build/data/%
 
 # The folder gets its name only once every file is written.
-$(TPCDS):
+build/data/tpcds build/data/tpch: build/data/%:
 	@scripts/make-env scripts/environments/tpcds.yml .env/tpcds
 	.env/tpcds/bin/python -m pip install --quiet --root-user-action=ignore 'tpcgen-cli>=4,<5'
 	rm -rf $@.partial && mkdir -p $@.partial
-	.env/tpcds/bin/tpcgen-cli tpcds -s 1 -o $@.partial
+	.env/tpcds/bin/tpcgen-cli $* -s 1 -o $@.partial
 	mv $@.partial $@
 
 clean:

@@ -24,7 +24,8 @@ struct Options {
   std::vector<std::string> workloads;
   std::vector<std::string> only;
   std::string data = default_data_folder();
-  std::string tpcds_data = checkout_path("build/data/tpcds");
+  std::string generated = checkout_path("build/data");
+  std::string queries;
   std::string work = checkout_path("build/bench");
   std::string budget = "10m";
   std::string format = "text";
@@ -36,7 +37,10 @@ std::vector<Suite> choose_suites(const Options& options) {
   std::vector<Suite> suites;
   std::vector<std::string> unknown = options.only;
   for (const std::string& name : options.workloads) {
-    Suite& suite = suites.emplace_back(find_suite(name, options.data, options.tpcds_data));
+    Suite& suite = suites.emplace_back(find_suite(name, options.data, options.generated));
+    if (!options.queries.empty()) {
+      replace_queries(suite, options.queries);
+    }
     std::erase_if(suite.queries, [&](const Query& query) {
       std::erase(unknown, query.name);
       return !options.only.empty() && std::ranges::count(options.only, query.name) == 0;
@@ -110,11 +114,13 @@ int parse_and_run(int argc, char** argv) {
   Options options;
   CLI::App app("Tunes a workload with pgwhet, then measures and compares the results apart from the tuner.");
   app.option_defaults()->always_capture_default();
-  app.add_option("WORKLOAD", options.workloads, "tpcds, cases, or a folder of DATA/databases, such as stats")
+  app.add_option("WORKLOAD", options.workloads, "tpcds, tpch, cases, or a folder of DATA/databases, such as stats")
       ->required();
   app.add_option("--only", options.only, "Just these queries")->delimiter(',')->allow_extra_args(false);
   app.add_option("--data", options.data, "The public data");
-  app.add_option("--tpcds-data", options.tpcds_data, "The TABLE.dat files from make tpcds-data");
+  app.add_option("--generated", options.generated, "Where make tpcds-data and make tpch-data have put their folders");
+  app.add_option("--queries", options.queries, "Tune those in this folder's queries/ instead, on the same data")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--work", options.work, "Where loaded databases and results are kept");
   app.add_option("--budget", options.budget, "pgwhet's budget for each query");
   app.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));

@@ -42,10 +42,11 @@ std::vector<Query> queries_in(const fs::path& folder, const std::string& databas
 }
 
 // The generator ends each line with a separator, which COPY would take for one more column.
-void copy_tpcds_table(db::Connection& connection, const std::string& table, const fs::path& file) {
+void copy_generated_table(db::Connection& connection, const std::string& table, const fs::path& file) {
   std::ifstream lines(file);
   if (!lines) {
-    throw workload::InputError(fmt::format("cannot read {}; run make tpcds-data, or give --tpcds-data", file.string()));
+    throw workload::InputError(fmt::format("cannot read {}; run make {}-data, or give --generated", file.string(),
+                                           file.parent_path().filename().string()));
   }
   std::stringstream rows;
   for (std::string line; std::getline(lines, line);) {
@@ -54,18 +55,19 @@ void copy_tpcds_table(db::Connection& connection, const std::string& table, cons
   connection.copy_from(fmt::format("COPY {} FROM STDIN (DELIMITER '|', NULL '')", db::quote_identifier(table)), rows);
 }
 
-Suite tpcds_suite(const fs::path& folder, const fs::path& rows) {
+Suite generated_suite(const std::string& name, const fs::path& folder, const fs::path& rows,
+                      const std::string& extension) {
   const auto load = [=](db::Connection& connection) {
     run_script(connection, folder / "schema.sql");
     const db::Rows tables = connection.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1");
     for (int i = 0; i < tables.size(); ++i) {
       // This table only describes the generator's run, and not every generator writes it.
       if (tables.text(i, 0) != "dbgen_version") {
-        copy_tpcds_table(connection, tables.string(i, 0), rows / (tables.string(i, 0) + ".dat"));
+        copy_generated_table(connection, tables.string(i, 0), rows / (tables.string(i, 0) + extension));
       }
     }
   };
-  return {"tpcds", analytic_settings(), {{"tpcds", load}}, queries_in(folder, "tpcds")};
+  return {name, analytic_settings(), {{name, load}}, queries_in(folder, name)};
 }
 
 Suite database_suite(const std::string& name, const fs::path& folder) {
@@ -111,21 +113,26 @@ Suite cases_suite(const fs::path& cases) {
 
 }  // namespace
 
-Suite find_suite(const std::string& name, const fs::path& data, const fs::path& tpcds_data) {
+Suite find_suite(const std::string& name, const fs::path& data, const fs::path& generated) {
   if (!fs::is_directory(data)) {
     throw workload::InputError(fmt::format("there is no folder {}; give the public data with --data", data.string()));
   }
-  if (name == "tpcds") {
-    return tpcds_suite(data / "benchmarks/tpcds", tpcds_data);
+  if (name == "tpcds" || name == "tpch") {
+    return generated_suite(name, data / "benchmarks" / name, generated / name, name == "tpch" ? ".tbl" : ".dat");
   }
   if (name == "cases") {
     return cases_suite(data / "cases");
   }
   if (name != fs::path(name).filename() || !fs::is_directory(data / "databases" / name / "queries")) {
-    throw workload::InputError(fmt::format("no workload \"{}\": name tpcds, cases, or a folder of {} that has queries",
-                                           name, (data / "databases").string()));
+    throw workload::InputError(
+        fmt::format("no workload \"{}\": name tpcds, tpch, cases, or a folder of {} that has queries", name,
+                    (data / "databases").string()));
   }
   return database_suite(name, data / "databases" / name);
+}
+
+void replace_queries(Suite& suite, const fs::path& folder) {
+  suite.queries = queries_in(folder, suite.queries.at(0).database);
 }
 
 void load_databases(const Suite& suite, const db::EmbeddedServer& server, const fs::path& folder) {

@@ -28,8 +28,11 @@ struct Suite {
   bool times_known_fixes = false;
 };
 
-// "tpcds", "cases", or a folder of DATA/databases that has queries. Throws InputError.
-Suite find_suite(const std::string& name, const std::filesystem::path& data, const std::filesystem::path& tpcds_data);
+// "tpcds", "tpch", "cases", or a folder of DATA/databases that has queries. Throws InputError.
+Suite find_suite(const std::string& name, const std::filesystem::path& data, const std::filesystem::path& generated);
+
+// Has the suite's database serve those in FOLDER/queries.
+void replace_queries(Suite& suite, const std::filesystem::path& folder);
 
 // Loads those that the queries need, unless a mark in `folder` says that a load was completed.
 void load_databases(const Suite& suite, const db::EmbeddedServer& server, const std::filesystem::path& folder);

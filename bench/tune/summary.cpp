@@ -4,10 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <vector>
 
 #include "report/terminal.hpp"
+#include "support/median.hpp"
 
 namespace pgwhet::bench {
 namespace {
@@ -16,6 +18,7 @@ using Json = nlohmann::json;
 using Path = Json::json_pointer;
 
 constexpr double kGain = 1.5;
+constexpr std::size_t kBest = 30;
 constexpr double kSlower = 1 / 1.05;
 constexpr std::string_view kLayout = "{:<31} {:<9} {:>11} {:>10} {:>9} {:>8} {:>8}  {:<9} {}\n";
 
@@ -25,6 +28,38 @@ double speedup(const Json& trial, const char* version = "after_ms") {
 
 std::vector<std::string> strings_at(const Json& trial, const char* path) {
   return trial.contains(Path(path)) ? trial.at(Path(path)).get<std::vector<std::string>>() : std::vector<std::string>{};
+}
+
+double geometric_mean(const std::vector<double>& ratios) {
+  double logs = 0;
+  for (const double ratio : ratios) {
+    logs += std::log(ratio);
+  }
+  return ratios.empty() ? 1 : std::exp(logs / static_cast<double>(ratios.size()));
+}
+
+// CPR, CSGM and TSGM are LITHE's measures: how many rewrites cut the planner's cost by 1.5x, and the geometric means of
+// their gains in cost and in time.
+Json means(const Json& trials) {
+  std::vector<double> speedups;
+  std::vector<double> tuning_times;
+  std::vector<double> cost_gains;
+  std::vector<double> their_speedups;
+  for (const Json& trial : trials) {
+    speedups.push_back(speedup(trial));
+    tuning_times.push_back(trial.value("tuning_ms", 0.0));
+    if (const double gain = trial.value("before_cost", 1.0) / trial.value("after_cost", 1.0); gain >= kGain) {
+      cost_gains.push_back(gain);
+      their_speedups.push_back(speedup(trial));
+    }
+  }
+  std::ranges::sort(speedups, std::greater());
+  speedups.resize(std::min(speedups.size(), kBest));
+  return {{"best_30_mean", geometric_mean(speedups)},
+          {"median_tuning_ms", median(tuning_times)},
+          {"cpr", cost_gains.size()},
+          {"csgm", geometric_mean(cost_gains)},
+          {"tsgm", geometric_mean(their_speedups)}};
 }
 
 // What needs a closer look.
@@ -85,6 +120,12 @@ Json totals(const Json& trials) {
                  {"other_order", having("rows", "order")},
                  {"other_rounding", having("rows", "rounding")},
                  {"not_compared", having("rows", "not compared")}};
+  for (const char* evidence : {"proved", "derived", "plan_only"}) {
+    result[evidence] = count([&](const Json& trial) {
+      return trial.at("status") == "improved" && trial.at(Path("/tuner/tuned/evidence")) == evidence;
+    });
+  }
+  result.update(means(trials));
   for (const char* key : {"before_ms", "after_ms", "tuning_ms"}) {
     double sum = 0;
     for (const Json& trial : trials) {
@@ -102,10 +143,14 @@ std::string totals_lines(const Json& trials) {
   return fmt::format(
       "Queries: {}; improved: {}; gain 1.5x: {}; slower by over 5%: {}; failed: {}; skipped: {}\n"
       "Changed rows: {}; only in order: {}; only in rounding: {}; not compared: {}\n"
-      "Total before: {:.1f} s; after: {:.1f} s; tuning: {:.1f} s\n",
+      "Total before: {:.1f} s; after: {:.1f} s; tuning: {:.1f} s, median {:.1f} s\n"
+      "Winners proved: {}; derived: {}; plan only: {}\n"
+      "Geometric mean of the best {}: {:.1f}x; CPR: {}; CSGM: {:.1f}x; TSGM: {:.1f}x\n",
       count("queries"), count("improved"), count("gain_1_5x"), count("slower"), count("failed"), count("skipped"),
       count("changed_rows"), count("other_order"), count("other_rounding"), count("not_compared"), seconds("before_ms"),
-      seconds("after_ms"), seconds("tuning_ms"));
+      seconds("after_ms"), seconds("tuning_ms"), seconds("median_tuning_ms"), count("proved"), count("derived"),
+      count("plan_only"), std::min(kBest, trials.size()), all.at("best_30_mean").get<double>(), count("cpr"),
+      all.at("csgm").get<double>(), all.at("tsgm").get<double>());
 }
 
 }  // namespace pgwhet::bench

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "db/error.hpp"
+#include "db/plan.hpp"
 #include "remeasure.hpp"
 #include "report/output_folder.hpp"
 #include "support/command.hpp"
@@ -32,6 +33,11 @@ Version read_known_fix(const std::filesystem::path& file) {
     }
   }
   return version;
+}
+
+double planner_cost(db::Connection& connection, const Version& version, const db::Parameters& parameters) {
+  const Version explain{"EXPLAIN (FORMAT JSON) " + version.sql, version.settings};
+  return db::read_plan(remeasure(connection, {explain}, parameters)[0].rows.value().text(0, 0)).root.cost;
 }
 
 void tune(Json& result, const Query& query, const std::string& connection, const std::string& input,
@@ -67,6 +73,8 @@ void check(Json& result, const Suite& suite, const Query& query, db::Connection&
   if (!improved) {
     return;
   }
+  result.update({{"before_cost", planner_cost(connection, versions[0], parameters)},
+                 {"after_cost", planner_cost(connection, versions[1], parameters)}});
   std::optional<db::Rows> expected = std::move(measured[0].rows);
   result["rows_against"] = expected ? "original" : "known fix";
   Version reference = versions[0];

@@ -136,6 +136,26 @@ void add_tables(CLI::App& command, Arguments& arguments) {
   schema->excludes("--dbname", "--host", "--port", "--username", "--role", "--set");
 }
 
+void add_without(CLI::App& command, Arguments& arguments) {
+  const auto choose = [&](const std::vector<std::string>& names) {
+    const std::vector<std::string> known = tune::step_names();
+    for (const std::string& name : names) {
+      if (std::ranges::count(known, name) == 0) {
+        throw UsageError(
+            fmt::format("--without: there is no step \"{}\"; choose from {}", name, fmt::join(known, ", ")));
+      }
+    }
+    arguments.tuning.without = names;
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--without", choose,
+                                                     "Rules and settings never to try, by their names in a report")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->option_text("STEP,...");
+}
+
 void add_tune(CLI::App& app, Arguments& arguments) {
   CLI::App& command = add_command(app, arguments, tune_command, "tune",
                                   "Find faster versions of SELECTs, measured on your database", R"(EXAMPLES:
@@ -157,6 +177,7 @@ In a file, "-- name: NAME" names the next statement, and each line such as
       ->allow_extra_args(false)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->option_text("SOURCE,...");
+  add_without(command, arguments);
   command.add_flag("--dry-run", arguments.dry_run, "Say which server would be loaded, then stop");
   add_format(command, arguments);
   add_connection(command, arguments);
@@ -168,6 +189,7 @@ void add_rewrite(CLI::App& app, Arguments& arguments) {
   pgwhet rewrite -d shop slow.sql
   pgwhet rewrite --schema schema.sql --format json queries/)");
   add_inputs(command, arguments);
+  add_without(command, arguments);
   add_format(command, arguments);
   add_tables(command, arguments);
 }

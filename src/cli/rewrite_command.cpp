@@ -14,7 +14,8 @@ int rewrite_command(const Arguments& arguments) {
   require_tables(arguments, "rewrite");
   const std::vector<workload::Entry> workload = workload::read_inputs(arguments.inputs);
   std::vector<tune::Listing> listings;
-  with_mirror(arguments, [&](sql::Mirror& mirror) { listings = tune::list_rewrites(mirror, workload); });
+  with_mirror(arguments,
+              [&](sql::Mirror& mirror) { listings = tune::list_rewrites(mirror, workload, arguments.tuning.without); });
   print_result(arguments.json ? report::to_json(listings) : report::to_text(listings, terminal_of(STDOUT_FILENO)));
   if (db::interrupt_requested()) {
     throw db::Interrupted();

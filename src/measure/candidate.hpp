@@ -44,6 +44,11 @@ class CandidateSource {
   // base's plan, or null where nothing may be asked of a server.
   virtual std::vector<Candidate> propose(const Candidate& base, const db::Plan* plan) = 0;
 
+  // Those variations on `after` that its last step, taken from `before`, has made possible.
+  virtual std::vector<Candidate> follow_up(const Candidate& /*before*/, const Candidate& after) {
+    return propose(after, nullptr);
+  }
+
   // Takes one of its own steps again from another base. Nothing if the step is not its own, or does not apply there.
   virtual std::optional<Candidate> repeat(const Candidate& /*base*/, const Step& /*step*/) { return std::nullopt; }
 };

@@ -4,27 +4,21 @@
 #include <tuple>
 #include <utility>
 
-#include "measure/statistics.hpp"
-
 namespace pgwhet::measure {
 namespace {
 
 using State = Entrant::State;
 
-// A little under the required gain, since one run is noisy.
-constexpr double kPromisingSpeedup = 1.15;
+constexpr double kNoise = 0.96;
 constexpr double kNearlyEqual = 1.1;
 constexpr Milliseconds kJitter{0.5};
 
-constexpr double kRungGrowth = 4;
-constexpr double kFirstRungShare = 1.0 / 3;  // Of the timeout, for all of its trials together.
-constexpr std::size_t kFewestOnARung = 2;
+constexpr double kShortestUsefulShare = 0.25;  // Of the cut-off that was wanted.
 
 // A trial and what follows if it wins, counted in runs of its own length: itself, the comparison, and two more
 // rounds against an original that is cut off at twice its time.
 constexpr double kRunsToWin = 8;
 
-// Less is better for whoever has to maintain the result.
 auto complexity(const Candidate& candidate) {
   return std::tuple(candidate.evidence == Evidence::Tested, std::ranges::any_of(candidate.steps, &Step::fragile),
                     candidate.steps.size());
@@ -32,59 +26,34 @@ auto complexity(const Candidate& candidate) {
 
 Milliseconds nearly(Milliseconds time) { return time * kNearlyEqual + kJitter; }
 
-bool could_finish_within(const Entrant& entrant, Milliseconds cut_off) {
-  return entrant.state == State::Waiting || (entrant.state == State::CutOff && nearly(entrant.time) < cut_off);
-}
-
 }  // namespace
 
-Race::Race(Runner& runner, const Candidate& original, Baseline& baseline)
-    : runner_(&runner), original_(&original), baseline_(&baseline) {}
+bool is_simpler(const Candidate& a, const Candidate& b) { return complexity(a) < complexity(b); }
 
-Entrant& Race::enter(Candidate candidate, double order) {
-  return entrants_.emplace_back(Entrant{.candidate = std::move(candidate), .order = order});
+Race::Race(Runner& runner, const Candidate& original, Baseline& baseline, double least_speedup)
+    : runner_(&runner), original_(&original), baseline_(&baseline), least_speedup_(least_speedup) {}
+
+Entrant& Race::enter(Candidate candidate) { return entrants_.emplace_back(Entrant{.candidate = std::move(candidate)}); }
+
+bool Race::could_lead(const Entrant& entrant, Milliseconds ceiling) {
+  return entrant.state == State::Waiting ||
+         (entrant.state == State::CutOff && nearly(entrant.time) < cut_off_for(entrant, ceiling));
 }
 
-void Race::run(Effort effort, const OnTrial& on_trial) {
-  // Where trials are long, start with a cut-off that the whole field can afford. A good candidate then sets the pace
-  // before the bad ones have cost much.
-  const Entrant* ahead = leader();
-  Milliseconds rung = ahead != nullptr ? nearly(ahead->time) : time_to_beat();
-  const auto field = static_cast<double>(contenders(rung).size());
-  while (rung * field > runner_->timeout() * kFirstRungShare) {
-    rung /= kRungGrowth;
-  }
-  for (; !baseline_->error; rung *= kRungGrowth) {
-    run_rung(rung, on_trial);
-    if (rung >= time_to_beat() || effort == Effort::Quick) {
-      break;
+bool Race::run(Entrant& entrant, Milliseconds ceiling) {
+  const Milliseconds wanted = cut_off_for(entrant, ceiling);
+  if (const Milliseconds affordable = affordable_cut_off(); affordable < wanted) {
+    short_of_time_ = true;
+    if (leader() != nullptr || affordable < wanted * kShortestUsefulShare || !could_lead(entrant, affordable)) {
+      return false;
     }
   }
-}
-
-void Race::run_rung(Milliseconds rung, const OnTrial& on_trial) {
-  const std::vector<Entrant*> field = contenders(rung);
-  Milliseconds spent{};
-  for (std::size_t i = 0; i < field.size() && (i < kFewestOnARung || spent < runner_->timeout()); ++i) {
-    Entrant& entrant = *field[i];
-    const Milliseconds wanted = std::min(rung, cut_off_for(entrant));
-    if (const Milliseconds affordable = affordable_cut_off(); affordable < wanted) {
-      short_of_time_ = true;
-      if (leader() != nullptr || affordable < wanted / kRungGrowth) {
-        return;
-      }
-    }
-    keep_original_ahead_of(std::min(wanted, affordable_cut_off()));
-    const Milliseconds cut_off = std::min({rung, cut_off_for(entrant), affordable_cut_off()});
-    if (baseline_->error || !could_finish_within(entrant, cut_off)) {
-      continue;
-    }
-    if (on_trial) {
-      on_trial(i + 1, field.size());
-    }
-    try_entrant(entrant, cut_off);
-    spent += entrant.time;
+  keep_original_ahead_of(std::min(wanted, affordable_cut_off()));
+  ceiling = std::min(ceiling, affordable_cut_off());
+  if (!baseline_->error && could_lead(entrant, ceiling)) {
+    try_entrant(entrant, cut_off_for(entrant, ceiling));
   }
+  return !baseline_->error;
 }
 
 void Race::try_entrant(Entrant& entrant, Milliseconds cut_off) {
@@ -110,34 +79,22 @@ void Race::try_entrant(Entrant& entrant, Milliseconds cut_off) {
 
 // An original of unknown length is run only far enough to show that a finisher within the cut-off has beaten it.
 void Race::keep_original_ahead_of(Milliseconds cut_off) {
-  const Milliseconds needed = cut_off * kRequiredSpeedup;
+  const Milliseconds needed = cut_off * least_speedup_;
   if (!baseline_->best && !baseline_->hit_timeout && baseline_->lower_bound < needed) {
     baseline_->record(runner_->run_all_sets(*original_, 2 * needed));
   }
 }
 
-std::vector<Entrant*> Race::contenders(Milliseconds rung) {
-  std::vector<Entrant*> field;
-  for (Entrant& entrant : entrants_) {
-    if (could_finish_within(entrant, std::min(rung, cut_off_for(entrant)))) {
-      field.push_back(&entrant);
-    }
-  }
-  std::ranges::stable_sort(field, {}, &Entrant::order);
-  return field;
-}
-
 Milliseconds Race::time_to_beat() const {
-  return baseline_->best ? *baseline_->best / kPromisingSpeedup : runner_->timeout() / kRequiredSpeedup;
+  return baseline_->best ? *baseline_->best / (least_speedup_ * kNoise) : runner_->timeout() / least_speedup_;
 }
 
-Milliseconds Race::cut_off_for(const Entrant& entrant) {
+Milliseconds Race::cut_off_for(const Entrant& entrant, Milliseconds ceiling) {
   const Entrant* ahead = leader();
-  if (ahead == nullptr) {
-    return time_to_beat();
+  if (ahead != nullptr) {
+    ceiling = std::min(ceiling, is_simpler(entrant.candidate, ahead->candidate) ? nearly(ahead->time) : ahead->time);
   }
-  const bool simpler = complexity(entrant.candidate) < complexity(ahead->candidate);
-  return std::min(time_to_beat(), simpler ? nearly(ahead->time) : ahead->time);
+  return std::min(ceiling, time_to_beat());
 }
 
 Milliseconds Race::affordable_cut_off() const {

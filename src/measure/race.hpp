@@ -1,15 +1,14 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <functional>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "measure/baseline.hpp"
 #include "measure/candidate.hpp"
 #include "measure/runner.hpp"
+#include "measure/statistics.hpp"
 
 namespace pgwhet::measure {
 
@@ -24,49 +23,50 @@ struct Entrant {
   };
 
   Candidate candidate;
-  double order = 0;  // Lower runs sooner. It never keeps a candidate out.
   State state = State::Waiting;
   Milliseconds time{};  // A lower bound if it was cut off.
   std::string message;  // Why it failed or got no verdict.
 };
 
+// Whether it is less of a burden for whoever has to maintain it.
+bool is_simpler(const Candidate& a, const Candidate& b);
+
 // Finds the fastest of a growing field, cutting each run off at the best time so far. Its times only pick a leader;
 // confirm() decides whether that is a win.
 class Race {
  public:
-  // Called before each trial with its number and the size of the field.
-  using OnTrial = std::function<void(std::size_t, std::size_t)>;
-
-  // Against a slow original, a Quick run leaves out the long cut-offs, since better entrants may be yet to come.
-  enum class Effort : std::uint8_t { Quick, Full };
-
-  Race(Runner& runner, const Candidate& original, Baseline& baseline);
+  // A leader is `least_speedup` times faster than the original, or nearly, since one run is noisy.
+  Race(Runner& runner, const Candidate& original, Baseline& baseline, double least_speedup = kRequiredSpeedup);
 
   // The entrant stays where it is for as long as the race lives.
-  Entrant& enter(Candidate candidate, double order);
+  Entrant& enter(Candidate candidate);
 
-  // Runs all who could still take the lead, which after a leader is dropped includes those that it cut off. Leaves
-  // enough of the runner's time to compare and confirm a winner.
-  void run(Effort effort = Effort::Full, const OnTrial& on_trial = {});
+  // Whether a trial of at most `ceiling` could put it in the lead. After a leader is dropped, that goes for those that
+  // it cut off too.
+  [[nodiscard]] bool could_lead(const Entrant& entrant, Milliseconds ceiling);
+
+  // Gives it that trial. False if the race is over: the original has failed, or the runner's time is needed to compare
+  // and confirm a winner.
+  bool run(Entrant& entrant, Milliseconds ceiling);
 
   // The simplest of those about as fast as the fastest. Null if none looks faster than the original.
   [[nodiscard]] Entrant* leader();
 
+  [[nodiscard]] Milliseconds time_to_beat() const;
+  [[nodiscard]] std::optional<Milliseconds> original_time() const { return baseline_->best; }
   [[nodiscard]] std::deque<Entrant>& entrants() { return entrants_; }
   [[nodiscard]] bool was_short_of_time() const { return short_of_time_; }
 
  private:
-  void run_rung(Milliseconds rung, const OnTrial& on_trial);
   void try_entrant(Entrant& entrant, Milliseconds cut_off);
   void keep_original_ahead_of(Milliseconds cut_off);
-  [[nodiscard]] std::vector<Entrant*> contenders(Milliseconds rung);
-  [[nodiscard]] Milliseconds time_to_beat() const;
-  [[nodiscard]] Milliseconds cut_off_for(const Entrant& entrant);
+  [[nodiscard]] Milliseconds cut_off_for(const Entrant& entrant, Milliseconds ceiling);
   [[nodiscard]] Milliseconds affordable_cut_off() const;
 
   Runner* runner_;
   const Candidate* original_;
   Baseline* baseline_;
+  double least_speedup_;
   std::deque<Entrant> entrants_;
   bool short_of_time_ = false;
 };

@@ -53,6 +53,10 @@ constexpr auto kBans = std::to_array<Ban>({
     {"NoHashAggregate", "Aggregate Hashed", {"enable_hashagg"}, "a hash aggregate", "hash aggregates"},
 });
 
+constexpr const char* kNoJit = "NoJit";
+constexpr const char* kWiderJoinSearch = "WiderJoinSearch";
+constexpr const char* kWrittenJoinOrder = "WrittenJoinOrder";
+
 constexpr int kCountsDisabledNodes = 180000;  // Older planners add 1e10 to the cost instead.
 constexpr int kFewestToReorder = 3;
 constexpr int kMostForExhaustiveSearch = 14;  // Beyond this, planning alone can take seconds.
@@ -115,7 +119,7 @@ class Proposals {
 
   void add_jit_off(const db::Plan& plan) {
     if (plan.uses_jit && is_on("jit")) {
-      add("NoJit", {{"jit", "off"}},
+      add(kNoJit, {{"jit", "off"}},
           fmt::format(
               "The plan's estimated cost of {:.0f} switches on JIT compilation, which takes longer than it saves.",
               plan.root.cost));
@@ -153,7 +157,7 @@ class Proposals {
       raise("geqo_threshold", relations + 1);
     }
     if (!changes.empty()) {
-      add("WiderJoinSearch", changes,
+      add(kWiderJoinSearch, changes,
           fmt::format("The planner considered only some of the orders in which {} relations can be joined.",
                       relations));
     }
@@ -161,7 +165,7 @@ class Proposals {
 
   void add_written_order(int relations) {
     if (number("join_collapse_limit") > 1) {
-      add("WrittenJoinOrder", {{"join_collapse_limit", "1"}},
+      add(kWrittenJoinOrder, {{"join_collapse_limit", "1"}},
           fmt::format("Joining the {} relations in the order written is faster than the planner's own order.",
                       relations));
     }
@@ -232,6 +236,14 @@ class SettingsSource : public measure::CandidateSource {
 
 std::unique_ptr<measure::CandidateSource> make_settings_source(const db::ServerInfo& server) {
   return std::make_unique<SettingsSource>(server);
+}
+
+std::vector<std::string> settings_step_names() {
+  std::vector<std::string> names{kNoJit, kWiderJoinSearch, kWrittenJoinOrder};
+  for (const Ban& ban : kBans) {
+    names.emplace_back(ban.name);
+  }
+  return names;
 }
 
 }  // namespace pgwhet::plan

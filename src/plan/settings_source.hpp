@@ -11,4 +11,6 @@ namespace pgwhet::plan {
 // that the server has, with values that are not in force yet. A base with no plan gets no proposals.
 std::unique_ptr<measure::CandidateSource> make_settings_source(const db::ServerInfo& server);
 
+std::vector<std::string> settings_step_names();
+
 }  // namespace pgwhet::plan

@@ -94,10 +94,8 @@ std::string diff_block(const std::vector<DiffLine>& lines) {
   return html + "</pre>\n";
 }
 
-std::string section(const tune::Finding& finding, std::size_t index) {
-  std::string html = fmt::format("<h2 id=\"q{}\">{} <small>{}, {}</small></h2>\n", index, escape(finding.name),
-                                 status_name(finding.status), escape(finding.location));
-  html += element("p", finding.reason);
+std::string details(const tune::Finding& finding) {
+  std::string html = element("p", finding.reason);
   const tune::Proposal* proposal = offered(finding);
   if (proposal != nullptr) {
     html += diff_block(changes(finding.sql, finding.printed_sql, *proposal));
@@ -109,6 +107,17 @@ std::string section(const tune::Finding& finding, std::size_t index) {
   if (proposal != nullptr) {
     html += folded_text(finding.status == tune::Status::Review ? "SQL to review" : "Tuned SQL",
                         runnable_sql(finding, *proposal));
+  }
+  return html;
+}
+
+std::string section(const tune::Finding& finding, std::size_t index) {
+  std::string html = fmt::format("<h2 id=\"q{}\">{} <small>{}, {}</small></h2>\n", index, escape(finding.name),
+                                 status_name(finding.status), escape(finding.location));
+  html += details(finding);
+  for (const tune::Finding& alternative : finding.alternatives) {
+    html += element("h3", table_row(alternative)[kSpeedupColumn] + " faster with further constraints") +
+            details(alternative);
   }
   return html;
 }

@@ -41,11 +41,9 @@ Json proposal_fields(const tune::Proposal& proposal) {
     details.push_back(
         {{"name", step.name}, {"cause", step.cause}, {"relies_on", step.relies_on}, {"fragile", step.fragile}});
   }
-  return {{"sql", proposal.sql},
-          {"settings", proposal.settings},
-          {"steps", names},
-          {"evidence", evidence_name(proposal.evidence)},
-          {"step_details", details}};
+  return {{"sql", proposal.sql},     {"settings", proposal.settings},
+          {"steps", names},          {"evidence", evidence_name(proposal.evidence)},
+          {"step_details", details}, {"needs", proposal.needs}};
 }
 
 Json statement_fields(const auto& item) {
@@ -83,7 +81,11 @@ Json finding_fields(const tune::Finding& finding, const TunedFiles& files) {
                  {"params", parameter_sets(finding.parameter_sets)},
                  {"candidates_raced", finding.candidates_raced},
                  {"tuning_ms", rounded(finding.tuning_ms)},
-                 {"overhead_ms", rounded(finding.overhead_ms)}});
+                 {"overhead_ms", rounded(finding.overhead_ms)},
+                 {"alternatives", Json::array()}});
+  for (const tune::Finding& alternative : finding.alternatives) {
+    fields["alternatives"].push_back(finding_fields(alternative, {}));
+  }
   return fields;
 }
 

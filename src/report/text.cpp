@@ -144,6 +144,9 @@ void add_win(Page& page, const tune::Finding& finding, const tune::Proposal& pro
   page.paragraph(finding.reason, 2);
   page.diff(changes(finding.sql, finding.printed_sql, proposal), 2);
   page.paragraphs(remarks(finding), 2);
+  for (const tune::Finding& alternative : finding.alternatives) {
+    add_win(page, alternative, alternative.tuned.value());
+  }
 }
 
 void add_reason(Page& page, const auto& item) {

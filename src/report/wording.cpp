@@ -148,6 +148,10 @@ std::vector<std::string> caveats(const tune::Proposal& proposal) {
   if (!constraints.empty()) {
     sentences.insert(sentences.begin(), fmt::format("Relies on: {}.", fmt::join(constraints, "; ")));
   }
+  if (!proposal.needs.empty()) {
+    sentences.insert(sentences.begin(), fmt::format("It is right for today's data, but only safe after: {}",
+                                                    fmt::join(proposal.needs, " ")));
+  }
   return sentences;
 }
 

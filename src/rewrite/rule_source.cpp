@@ -1,6 +1,7 @@
 #include "rewrite/rule_source.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "sql/tree/walk.hpp"
@@ -46,32 +47,33 @@ class RuleSource : public measure::CandidateSource {
 
   // Every rule has its first candidate before any has its second.
   std::vector<Candidate> propose(const Candidate& base, const db::Plan* /*plan*/) override {
-    if (!is_rewritable(base)) {
-      return {};
-    }
+    const std::vector<std::size_t> places = count_places(base);
     std::vector<Candidate> candidates;
-    sql::Query unedited = *base.statement->tree;  // NOLINT(bugprone-unchecked-optional-access)
-    Subject subject(unedited, composer_);
-    std::vector<std::pair<const Rule*, std::size_t>> with_several;
-    const auto add = [&](const Rule& rule, std::optional<std::size_t> place) {
-      if (std::optional<Candidate> candidate = apply(base, rule, place)) {
-        candidates.push_back(std::move(*candidate));
-      }
-    };
-    for (const Rule* rule : rules_) {
-      const std::size_t places = would_undo(*rule, base) ? 0 : rule->find(subject).size();
-      if (places > 0) {
-        add(*rule, std::nullopt);
-      }
-      if (places > 1) {
-        with_several.emplace_back(rule, places);
+    for (std::size_t i = 0; i < rules_.size(); ++i) {
+      if (places[i] > 0) {
+        add(candidates, base, *rules_[i], std::nullopt);
       }
     }
     for (std::size_t place = 0; place < kMaxSinglePlaces; ++place) {
-      for (const auto& [rule, places] : with_several) {
-        if (place < places) {
-          add(*rule, place);
+      for (std::size_t i = 0; i < rules_.size(); ++i) {
+        if (places[i] > std::max<std::size_t>(place, 1)) {
+          add(candidates, base, *rules_[i], place);
         }
+      }
+    }
+    return candidates;
+  }
+
+  std::vector<Candidate> follow_up(const Candidate& before, const Candidate& after) override {
+    const std::vector<std::size_t> had = count_places(before);
+    const std::vector<std::size_t> has = count_places(after);
+    const Step& last = after.steps.back();
+    std::vector<Candidate> candidates;
+    for (std::size_t i = 0; i < rules_.size(); ++i) {
+      const bool uncovered_more =
+          rules_[i]->name == last.name && !last.place && rules_[i]->effect == Effect::Simplifies;
+      if (has[i] > (uncovered_more ? 0 : had[i]) && rules_[i]->effect != Effect::Steers) {
+        add(candidates, after, *rules_[i], std::nullopt);
       }
     }
     return candidates;
@@ -83,9 +85,33 @@ class RuleSource : public measure::CandidateSource {
   }
 
  private:
+  // For each rule. The answers are kept for as long as their statements live.
+  std::vector<std::size_t> count_places(const Candidate& base) {
+    std::erase_if(places_, [](const auto& each) { return each.first.expired(); });
+    if (const auto known = places_.find(base.statement); known != places_.end()) {
+      return known->second;
+    }
+    std::vector<std::size_t> places(rules_.size());
+    if (is_rewritable(base)) {
+      sql::Query unedited = *base.statement->tree;
+      Subject subject(unedited, composer_);
+      std::ranges::transform(rules_, places.begin(), [&](const Rule* rule) {
+        return would_undo(*rule, base) ? 0 : rule->find(subject).size();
+      });
+    }
+    return places_[base.statement] = places;
+  }
+
+  void add(std::vector<Candidate>& candidates, const Candidate& base, const Rule& rule,
+           std::optional<std::size_t> place) {
+    if (std::optional<Candidate> candidate = apply(base, rule, place)) {
+      candidates.push_back(std::move(*candidate));
+    }
+  }
+
   // With no place, it edits the first that is left as many times as there were places to begin with.
   std::optional<Candidate> apply(const Candidate& base, const Rule& rule, std::optional<std::size_t> place) {
-    sql::Query tree = *base.statement->tree;  // NOLINT(bugprone-unchecked-optional-access)
+    sql::Query tree = *base.statement->tree;
     Step step{.name = std::string(rule.name), .fragile = rule.effect == Effect::Steers, .place = place};
     sql::Constraints constraints;
     for (std::size_t done = 0, edits = 1; done < edits; ++done) {
@@ -117,6 +143,7 @@ class RuleSource : public measure::CandidateSource {
 
   Composer composer_;
   std::vector<const Rule*> rules_;
+  std::map<std::weak_ptr<const sql::Statement>, std::vector<std::size_t>, std::owner_less<>> places_;
 };
 
 }  // namespace

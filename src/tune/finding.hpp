@@ -19,6 +19,7 @@ struct Proposal {
   db::Settings settings;
   std::vector<measure::Step> steps;
   measure::Evidence evidence = measure::Evidence::PlanOnly;
+  std::vector<std::string> needs;  // DDL for the constraints that it relies on and the schema lacks.
 };
 
 struct Timing {
@@ -42,7 +43,8 @@ struct Finding {
   double speedup = 1;  // A lower bound if the original timed out.
   int candidates_raced = 0;
   double tuning_ms = 0;
-  double overhead_ms = 0;  // Of tuning_ms, our own binding and proposing.
+  double overhead_ms = 0;             // Of tuning_ms, our own binding and proposing.
+  std::vector<Finding> alternatives;  // Beside a win: a much faster version to review, which needs constraints.
 };
 
 struct Findings {

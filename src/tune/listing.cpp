@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <set>
@@ -8,34 +10,39 @@
 
 #include "db/error.hpp"
 #include "tune/intake.hpp"
-#include "tune/search.hpp"
 #include "tune/tuner.hpp"
+#include "tune/workshop.hpp"
 
 namespace pgwhet::tune {
 namespace {
 
 using measure::Candidate;
 
-constexpr std::size_t kMostListed = 24;
+constexpr std::size_t kMostListed = 40;
 
-// Level by level, so that the simplest come first.
-std::vector<Proposal> rewrites_of(const Candidate& printed, const std::vector<ActiveSource>& sources) {
-  std::vector<Proposal> proposals;
+// Each step by itself, and then what each makes possible, so that the simplest come first.
+std::vector<Proposal> rewrites_of(const Candidate& printed, measure::CandidateSource& source) {
+  struct Listed {
+    Candidate candidate;
+    const Candidate* base;
+  };
+  std::deque<Listed> listed;
   std::set<std::string> seen{printed.statement->sql.text()};
-  std::vector<Candidate> bases{printed};
-  for (int level = 0; level < kMostRewriteLevels; ++level) {
-    for (const Candidate& base : std::exchange(bases, {})) {
-      for (const ActiveSource& active : sources) {
-        if (active.kind != Source::Kind::Rewrites || proposals.size() >= kMostListed) {
-          continue;
-        }
-        for (Candidate& candidate : active.source->propose(base, nullptr)) {
-          if (proposals.size() < kMostListed && seen.insert(candidate.statement->sql.text()).second) {
-            proposals.push_back(to_proposal(candidate));
-            bases.push_back(std::move(candidate));
-          }
-        }
+  const auto add = [&](std::vector<Candidate> candidates, const Candidate& base) {
+    for (Candidate& candidate : candidates) {
+      if (listed.size() < kMostListed && seen.insert(candidate.statement->sql.text()).second) {
+        listed.push_back({std::move(candidate), &base});
       }
+    }
+  };
+  add(source.propose(printed, nullptr), printed);
+  std::vector<Proposal> proposals;
+  while (proposals.size() < listed.size()) {
+    const auto& [candidate, base] = listed[proposals.size()];
+    proposals.push_back(to_proposal(candidate));
+    const measure::Step& last = candidate.steps.back();
+    if (!last.fragile && !last.place && candidate.steps.size() < kMostRewrites && listed.size() < kMostListed) {
+      add(source.follow_up(*base, candidate), candidate);
     }
   }
   return proposals;
@@ -49,8 +56,12 @@ void fill(Listing& listing, const workload::Entry& entry, sql::Binder& binder,
     return;
   }
   listing.printed_sql = reprint.statement->sql.text();
-  listing.candidates =
-      rewrites_of({.statement = std::make_shared<const sql::Statement>(std::move(*reprint.statement))}, sources);
+  const Candidate printed{.statement = std::make_shared<const sql::Statement>(std::move(*reprint.statement))};
+  for (const ActiveSource& active : sources) {
+    if (active.kind == Source::Kind::Rewrites) {
+      std::ranges::move(rewrites_of(printed, *active.source), std::back_inserter(listing.candidates));
+    }
+  }
   const std::size_t count = listing.candidates.size();
   listing.status = count == 0 ? Status::Unchanged : Status::Review;
   listing.reason =
@@ -59,7 +70,8 @@ void fill(Listing& listing, const workload::Entry& entry, sql::Binder& binder,
 
 }  // namespace
 
-std::vector<Listing> list_rewrites(sql::Mirror& mirror, const std::vector<workload::Entry>& workload) {
+std::vector<Listing> list_rewrites(sql::Mirror& mirror, const std::vector<workload::Entry>& workload,
+                                   const std::vector<std::string>& without) {
   std::vector<Listing> listings;
   listings.reserve(workload.size());
   for (const workload::Entry& entry : workload) {
@@ -68,7 +80,7 @@ std::vector<Listing> list_rewrites(sql::Mirror& mirror, const std::vector<worklo
   std::size_t next = 0;
   try {
     sql::Binder binder(mirror);
-    const std::vector<ActiveSource> sources = activate(registered_sources(), {}, binder);
+    const std::vector<ActiveSource> sources = activate(registered_sources(), {}, without, binder);
     prepare_mirror(mirror, workload);
     for (; next < workload.size(); ++next) {
       try {

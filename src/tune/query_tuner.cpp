@@ -4,17 +4,22 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "db/error.hpp"
 #include "measure/comparison.hpp"
 #include "measure/confirm.hpp"
 #include "measure/race.hpp"
 #include "measure/statistics.hpp"
 #include "sql/statement_error.hpp"
+#include "tune/constraints.hpp"
 #include "tune/gate.hpp"
 #include "tune/intake.hpp"
+#include "tune/search.hpp"
 
 namespace pgwhet::tune {
 namespace {
@@ -32,30 +37,49 @@ constexpr int kWarmRuns = 3;
 constexpr std::size_t kMostDetours = 3;
 constexpr double kShortWait = 0.05;  // Of the timeout, for what will probably not finish.
 
+constexpr int kPatience = 16;
+
+// A change of schema is only worth asking for if it gains much.
+constexpr double kSpeedupForConstraints = 2;
+constexpr int kPatienceForConstraints = 4;
+
+// What candidates are made from, and what they have to beat.
+struct Contest {
+  const Candidate* original = nullptr;
+  const Candidate* reference = nullptr;   // The original, or a winner that has been shown to be the same.
+  measure::Baseline* baseline = nullptr;  // The reference's.
+  std::vector<sql::Constraint> assumed;   // If any, a candidate has to rely on one.
+};
+
 class QueryTuner {
  public:
-  QueryTuner(Workshop& workshop, measure::Runner& runner, const Candidate& original, measure::Baseline& baseline,
-             Finding& finding)
+  QueryTuner(Workshop& workshop, measure::Runner& runner, Contest contest, Finding& finding)
       : workshop_(&workshop),
         runner_(&runner),
-        original_(&original),
-        baseline_(&baseline),
+        original_(contest.original),
+        reference_(contest.reference),
+        baseline_(contest.baseline),
+        assumed_(std::move(contest.assumed)),
         finding_(&finding),
-        race_(runner, original, baseline),
-        gate_(*workshop.binder, *original.statement) {}
+        race_(runner, *reference_, *baseline_, assumed_.empty() ? measure::kRequiredSpeedup : kSpeedupForConstraints),
+        gate_(*workshop.binder, *original_->statement) {}
+
+  // Of a finding that is improved or to review.
+  [[nodiscard]] const std::optional<Candidate>& winner() const { return winner_; }
 
   void tune() {
     // A longer original is timed warm later, when its rows are needed too.
-    if (baseline_->best && *baseline_->best < kCheapToRepeat) {
+    if (baseline_->best && *baseline_->best < kCheapToRepeat && assumed_.empty()) {
       time_original();
     }
     if (baseline_->best && baseline_->best->count() < measure::kRequiredSavingMs) {
       conclude_unchanged("it already runs in under a millisecond");
       return;
     }
-    Search search(*workshop_, *runner_, race_, *original_, *finding_);
+    const CandidateTest uses_assumption = [&](const Candidate& each) { return !relied_on(each, assumed_).empty(); };
+    Field field(*workshop_, *runner_, race_, *original_, *finding_, assumed_.empty() ? nullptr : uses_assumption);
     for (int leaders = 0; leaders < kMostLeaders && !out_of_time_; ++leaders) {
-      search.run();
+      search(field, race_, *runner_, *workshop_, assumed_.empty() ? kPatience : kPatienceForConstraints);
       check_original(*baseline_);
       count_entrants();
       Entrant* leader = race_.leader();
@@ -67,7 +91,7 @@ class QueryTuner {
       }
       leader->state = State::Dropped;
     }
-    no_verdict_ = no_verdict_ ? no_verdict_ : search.no_verdict();
+    no_verdict_ = no_verdict_ ? no_verdict_ : field.no_verdict();
     conclude_unchanged(why_unchanged());
   }
 
@@ -82,7 +106,7 @@ class QueryTuner {
     workshop_->report("measuring the original");
     const measure::Stopwatch spent;
     for (int runs = 0; runs < kWarmRuns && spent.elapsed() < kCheapToRepeat / kWarmRuns; ++runs) {
-      baseline_->record(runner_->run_all_sets(*original_, runner_->timeout()));
+      baseline_->record(runner_->run_all_sets(*reference_, runner_->timeout()));
       check_original(*baseline_);
     }
   }
@@ -101,13 +125,16 @@ class QueryTuner {
 
   // The gates that a leader passes, in order. True if it has become the finding.
   bool judge(const Entrant& leader) {
+    if (!constraints_hold(leader.candidate)) {
+      return false;
+    }
     const Clearance clearance = verify(leader.candidate);
     if (!clearance.refutation.empty()) {
       drop_as_wrong(leader.candidate, clearance.refutation);
       return false;
     }
     workshop_->report("comparing rows");
-    const Comparison comparison = measure::compare_rows(*runner_, *workshop_->binder, *original_, *baseline_,
+    const Comparison comparison = measure::compare_rows(*runner_, *workshop_->binder, *reference_, *baseline_,
                                                         leader.candidate, comparison_options(leader));
     check_original(*baseline_);
     if (!passes(comparison, leader.candidate)) {
@@ -115,11 +142,32 @@ class QueryTuner {
     }
     workshop_->report("confirming the gain");
     const Confirmation confirmation =
-        measure::confirm(*runner_, *original_, *baseline_, leader.candidate, leader.time, comparison.round);
+        measure::confirm(*runner_, *reference_, *baseline_, leader.candidate, leader.time, comparison.round);
     if (!passes(confirmation, leader.candidate)) {
       return false;
     }
     conclude_with(leader.candidate, clearance, comparison, confirmation);
+    return true;
+  }
+
+  // Those that are assumed, and foreign keys even if they are declared.
+  bool constraints_hold(const Candidate& candidate) {
+    std::vector<sql::Constraint> doubtful = assumed_;
+    std::ranges::move(foreign_keys_in(*original_->statement), std::back_inserter(doubtful));
+    std::ranges::move(foreign_keys_in(*candidate.statement), std::back_inserter(doubtful));
+    for (const sql::Constraint& constraint : relied_on(candidate, doubtful)) {
+      const std::string violation = constraint.violation(workshop_->binder->symbols());
+      if (!probes_.contains(violation)) {
+        workshop_->report("checking that " + constraint.description() + " holds");
+        probes_[violation] = probe(constraint, *workshop_->binder, *runner_);
+      }
+      if (probes_[violation] != Probe::Holds) {
+        drop_as_wrong(candidate, fmt::format("it relies on {}, which {}", constraint.description(),
+                                             probes_[violation] == Probe::Broken ? "today's data breaks"
+                                                                                 : "could not be checked"));
+        return false;
+      }
+    }
     return true;
   }
 
@@ -210,7 +258,11 @@ class QueryTuner {
     const Timing after{.ms = measure::median(confirmation.candidate_runs), .runs = confirmation.candidate_runs};
     finding_->original = before;
     finding_->tuned_timing = after;
+    winner_ = winner;
     finding_->tuned = to_proposal(winner);
+    for (const sql::Constraint& constraint : relied_on(winner, assumed_)) {
+      finding_->tuned->needs.push_back(constraint.ddl(workshop_->binder->symbols()));
+    }
     if (clearance.proved) {
       finding_->tuned->evidence = measure::Evidence::Proved;
     }
@@ -228,7 +280,7 @@ class QueryTuner {
                        exercised ? "The rows were compared on today's data alone."
                                  : "Today's data gave no rows to compare either."));
     }
-    finding_->status = compared && trusted && exercised ? Status::Improved : Status::Review;
+    finding_->status = compared && trusted && exercised && assumed_.empty() ? Status::Improved : Status::Review;
     finding_->reason = winner.steps.empty() ? "It is faster." : winner.steps.front().cause;
     if (!compared) {
       note("The rows were not compared: the original did not finish, and no sample on which it did gave any rows.");
@@ -255,7 +307,8 @@ class QueryTuner {
 
   void conclude_unchanged(std::string reason) {
     const bool could_finish = !baseline_->hit_timeout && (baseline_->best || !race_.was_short_of_time());
-    if (baseline_->warm_runs.empty() && could_finish && runner_->time_left() > baseline_->at_least()) {
+    if (assumed_.empty() && baseline_->warm_runs.empty() && could_finish &&
+        runner_->time_left() > baseline_->at_least()) {
       time_original();
     }
     finding_->status = Status::Unchanged;
@@ -266,19 +319,68 @@ class QueryTuner {
   Workshop* workshop_;
   measure::Runner* runner_;
   const Candidate* original_;
+  const Candidate* reference_;
   measure::Baseline* baseline_;
+  std::vector<sql::Constraint> assumed_;
   Finding* finding_;
   measure::Race race_;
   Gate gate_;
+  std::map<std::string, Probe> probes_;
+  std::optional<Candidate> winner_;
   std::optional<std::string> no_verdict_;
   bool out_of_time_ = false;
 };
+
+// Searches again as if the constraints that the data seems to meet were declared.
+void tune_with_constraints(Workshop& workshop, measure::Runner& runner, Contest contest, Finding& finding) {
+  contest.assumed = likely_constraints(runner.session(), contest.original->statement->tree.value());
+  if (contest.assumed.empty()) {
+    return;
+  }
+  const sql::Assumption assumption(workshop.binder->mirror(), contest.assumed);
+  Finding other{
+      .name = finding.name, .location = finding.location, .sql = finding.sql, .parameter_sets = finding.parameter_sets};
+  QueryTuner(workshop, runner, std::move(contest), other).tune();
+  finding.overhead_ms += other.overhead_ms;
+  finding.candidates_raced += other.candidates_raced;
+  if (other.status != Status::Review) {
+    return;
+  }
+  if (finding.status == Status::Improved) {
+    other.original = finding.original;
+    other.speedup = finding.original.value().ms / other.tuned_timing.value().ms;
+    finding.alternatives.push_back(std::move(other));
+  } else {
+    std::tie(other.tuning_ms, other.overhead_ms, other.candidates_raced) =
+        std::tie(finding.tuning_ms, finding.overhead_ms, finding.candidates_raced);
+    finding = std::move(other);
+  }
+}
 
 }  // namespace
 
 void tune_query(Workshop& workshop, measure::Runner& runner, const Candidate& original, measure::Baseline& baseline,
                 Finding& finding) {
-  QueryTuner(workshop, runner, original, baseline, finding).tune();
+  Contest contest{.original = &original, .reference = &original, .baseline = &baseline};
+  QueryTuner tuner(workshop, runner, contest, finding);
+  tuner.tune();
+  if (finding.printed_sql.empty() || finding.status == Status::Review || finding.reason == kCutShort ||
+      runner.out_of_time()) {
+    return;
+  }
+  measure::Baseline of_winner;
+  if (tuner.winner()) {
+    of_winner.best = Milliseconds(finding.tuned_timing.value().ms);
+    contest.reference = &*tuner.winner();
+    contest.baseline = &of_winner;
+  }
+  // What has been found stands, whatever becomes of this.
+  try {
+    tune_with_constraints(workshop, runner, std::move(contest), finding);
+  } catch (const db::Interrupted&) {  // NOLINT(bugprone-empty-catch): the loop sees the request too.
+  } catch (const std::runtime_error& error) {
+    finding.notes.push_back(fmt::format("Rewrites that need further constraints were not tried: {}.", error.what()));
+  }
 }
 
 void check_original(const measure::Baseline& baseline) {

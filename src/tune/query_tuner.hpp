@@ -6,7 +6,7 @@
 #include "measure/candidate.hpp"
 #include "measure/runner.hpp"
 #include "tune/finding.hpp"
-#include "tune/search.hpp"
+#include "tune/workshop.hpp"
 
 namespace pgwhet::tune {
 

@@ -20,6 +20,7 @@ struct Source {
   std::string name;
   Kind kind = Kind::Rewrites;
   std::function<std::unique_ptr<measure::CandidateSource>(sql::Binder&)> make;
+  std::vector<std::string> steps;  // The names of all that it can take.
 };
 
 std::vector<Source> registered_sources();
@@ -30,8 +31,9 @@ struct ActiveSource {
   std::unique_ptr<measure::CandidateSource> source;
 };
 
-// Those named, in the registry's order, or all if none is. Throws std::invalid_argument for an unknown name.
+// Those named, in the registry's order, or all if none is. None proposes a step that is in `without`.
+// Throws std::invalid_argument for an unknown source.
 std::vector<ActiveSource> activate(const std::vector<Source>& registry, const std::vector<std::string>& names,
-                                   sql::Binder& binder);
+                                   const std::vector<std::string>& without, sql::Binder& binder);
 
 }  // namespace pgwhet::tune

@@ -11,7 +11,7 @@
 #include "tune/budget.hpp"
 #include "tune/intake.hpp"
 #include "tune/query_tuner.hpp"
-#include "tune/search.hpp"
+#include "tune/workshop.hpp"
 
 namespace pgwhet::tune {
 namespace {
@@ -79,7 +79,7 @@ class Loop {
     sql::Mirror mirror(*target_);
     sql::Binder binder(mirror);
     Workshop workshop{.binder = &binder,
-                      .sources = activate(options_->registry, options_->sources, binder),
+                      .sources = activate(options_->registry, options_->sources, options_->without, binder),
                       .drop_repeated_plans = options_->drop_repeated_plans};
     prepare_mirror(mirror, *workload_);
     for (Job& job : jobs_) {
@@ -107,6 +107,7 @@ class Loop {
     }
     std::erase_if(queue, [](const Job* job) { return job->done; });
     tune_again(queue, workshop);
+    findings_.interrupted = db::interrupt_requested();
   }
 
   // What the others have left of the budget goes to those that were cut short.
@@ -228,6 +229,14 @@ std::vector<std::string> source_names() {
   std::vector<std::string> names;
   for (Source& source : registered_sources()) {
     names.push_back(std::move(source.name));
+  }
+  return names;
+}
+
+std::vector<std::string> step_names() {
+  std::vector<std::string> names;
+  for (const Source& source : registered_sources()) {
+    names.insert(names.end(), source.steps.begin(), source.steps.end());
   }
   return names;
 }

@@ -18,6 +18,7 @@ namespace pgwhet::tune {
 struct Options {
   db::Milliseconds budget = std::chrono::minutes(10);  // For the whole run; the session's timeout bounds each query.
   std::vector<std::string> sources;                    // From source_names(); empty means all.
+  std::vector<std::string> without;                    // From step_names(): steps that are never taken.
 
   // For tests and benchmarks.
   std::vector<Source> registry = registered_sources();  // What `sources` chooses from.
@@ -25,10 +26,11 @@ struct Options {
 };
 
 std::vector<std::string> source_names();
+std::vector<std::string> step_names();
 
 struct Progress {
   std::string_view query;
-  std::string_view activity;  // "measuring the original", "racing candidate 3 of 12"
+  std::string_view activity;  // "measuring the original", "racing NoNestedLoop"
   std::size_t finished = 0;
   std::size_t total = 0;
 };
@@ -44,6 +46,7 @@ Findings tune(db::Session& target, const std::vector<workload::Entry>& workload,
               const Observer& observer = {});
 
 // Lists each statement's rewrites, and runs none of them.
-std::vector<Listing> list_rewrites(sql::Mirror& mirror, const std::vector<workload::Entry>& workload);
+std::vector<Listing> list_rewrites(sql::Mirror& mirror, const std::vector<workload::Entry>& workload,
+                                   const std::vector<std::string>& without = {});
 
 }  // namespace pgwhet::tune

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <string>
 
 #include "bench.hpp"
@@ -23,6 +22,12 @@ struct Track {
     return candidate;
   }
 
+  void run_all() {
+    for (Entrant& entrant : race.entrants()) {
+      EXPECT_TRUE(!race.could_lead(entrant, db::kNoLimit) || race.run(entrant, db::kNoLimit));
+    }
+  }
+
   test::Bench bench;
   Candidate original;
   Baseline baseline;
@@ -33,16 +38,16 @@ struct Track {
 TEST(Race, CutsOffAtTheBestTimeAndResumesWithoutADroppedLeader) {
   Track track(0);
   track.baseline.best = 5s;
-  Entrant& fast = track.race.enter(track.napping(1), 0);
-  const Entrant& slow = track.race.enter(track.napping(300), 1);
-  const Entrant& broken = track.race.enter(track.bench.candidate("SELECT 1 / 0"), 2);
-  track.race.run();
+  Entrant& fast = track.race.enter(track.napping(1));
+  const Entrant& slow = track.race.enter(track.napping(300));
+  const Entrant& broken = track.race.enter(track.bench.candidate("SELECT 1 / 0"));
+  track.run_all();
   EXPECT_EQ(track.race.leader(), &fast);
   EXPECT_EQ(slow.state, State::CutOff);
   EXPECT_EQ(broken.state, State::Failed);
 
   fast.state = State::Dropped;
-  track.race.run();
+  track.run_all();
   EXPECT_EQ(track.race.leader(), &slow);
 }
 
@@ -50,7 +55,7 @@ TEST(Race, PrefersThePlainerOfNearEquals) {
   Track track(0);
   track.baseline.best = 5s;
   const auto finisher = [&](db::Milliseconds time, std::vector<Step> steps) {
-    Entrant& entrant = track.race.enter(track.napping(0, std::move(steps)), 0);
+    Entrant& entrant = track.race.enter(track.napping(0, std::move(steps)));
     entrant.state = State::Finished;
     entrant.time = time;
     return &entrant;
@@ -64,29 +69,13 @@ TEST(Race, PrefersThePlainerOfNearEquals) {
   EXPECT_EQ(track.race.leader(), far_faster);
 }
 
-TEST(Race, FindsALateWinnerWithoutWaitingForTheBadOnesOrTheOriginal) {
-  Track track(100'000, 6s);
-  for (int i = 0; i < 20; ++i) {
-    track.race.enter(track.napping(100'000), i);
-  }
-  const Entrant& good = track.race.enter(track.napping(0), 20);
-  track.race.run();
+TEST(Race, RunsASlowOriginalOnlyFarEnoughToStayAhead) {
+  Track track(100'000);
+  Entrant& good = track.race.enter(track.napping(0));
+  EXPECT_TRUE(track.race.run(good, 200ms));
   EXPECT_EQ(track.race.leader(), &good);
+  EXPECT_GE(track.baseline.lower_bound, 240ms);
   EXPECT_FALSE(track.baseline.hit_timeout);
-  EXPECT_LT(track.race.entrants().front().time, 2s);
-}
-
-TEST(Race, GivesFewOfManyBadCandidatesTheLongestCutOff) {
-  Track track(100'000, 300ms);
-  for (int i = 0; i < 20; ++i) {
-    track.race.enter(track.napping(100'000), i);
-  }
-  track.race.run();
-  EXPECT_EQ(track.race.leader(), nullptr);
-  EXPECT_TRUE(track.baseline.hit_timeout);
-  EXPECT_EQ(std::ranges::count(track.race.entrants(), State::CutOff, &Entrant::state), 20);
-  EXPECT_EQ(std::ranges::count_if(track.race.entrants(), [](const Entrant& entrant) { return entrant.time > 200ms; }),
-            2);
 }
 
 }  // namespace

@@ -51,16 +51,24 @@ class ScriptedSource : public measure::CandidateSource {
     std::vector<Candidate> candidates;
     for (const Offer& offer : offers_) {
       if (offer.after == (base.steps.empty() ? "" : base.steps.back().name)) {
-        Candidate& candidate = candidates.emplace_back(base);
-        candidate.statement = std::make_shared<const sql::Statement>(binder_->bind(offer.sql));
-        candidate.steps.push_back({.name = offer.name, .cause = "Because of " + offer.name + "."});
-        candidate.evidence = offer.evidence;
+        candidates.push_back(taken(offer, base));
       }
     }
     return candidates;
   }
 
+  std::optional<Candidate> repeat(const Candidate& base, const measure::Step& step) override {
+    return taken(*std::ranges::find(offers_, step.name, &Offer::name), base);
+  }
+
  private:
+  Candidate taken(const Offer& offer, Candidate candidate) {
+    candidate.statement = std::make_shared<const sql::Statement>(binder_->bind(offer.sql));
+    candidate.steps.push_back({.name = offer.name, .cause = "Because of " + offer.name + "."});
+    candidate.evidence = offer.evidence;
+    return candidate;
+  }
+
   sql::Binder* binder_;
   std::vector<Offer> offers_;
 };
@@ -199,7 +207,30 @@ TEST_F(Tuner, ReachesAWinThroughRewritesThatLoseAndASetting) {
                         true));
   EXPECT_EQ(finding.status, Status::Improved);
   // On a busy machine, a further setting can seem to pay too.
-  EXPECT_THAT(steps_of(finding), testing::IsSupersetOf({"First", "Second", "NoSeqScan"}));
+  EXPECT_THAT(steps_of(finding), testing::IsSupersetOf({"Second", "NoSeqScan"}));
+}
+
+TEST_F(Tuner, DropsAStepThatDoesNotEarnItsPlace) {
+  // The setting gains first, and then the rewrite leaves it nothing to do.
+  const Finding finding = tune_one("SELECT id FROM item WHERE drag('enable_seqscan', 200) AND nap(100)",
+                                   offering({{"Direct", "SELECT id FROM item", "NoSeqScan"}}, true));
+  EXPECT_THAT(steps_of(finding), ElementsAre("Direct"));
+}
+
+TEST_F(Tuner, FindsALateWinnerWithoutWaitingForTheBadOnesOrTheOriginal) {
+  timeout = 3s;
+  std::vector<Offer> offers;
+  for (int i = 0; i < 8; ++i) {
+    offers.push_back({fmt::format("Bad{}", i), fmt::format("SELECT nap({})", 200'000 + i)});
+  }
+  offers.push_back({"Good", "SELECT true AS nap"});
+  EXPECT_THAT(steps_of(tune_one("SELECT nap(100000)", offering(offers))), ElementsAre("Good"));
+}
+
+TEST_F(Tuner, NeverTakesAStepThatIsSwitchedOff) {
+  const Finding finding = tune_one("SELECT id FROM item WHERE drag('enable_seqscan', 50)", {.without = {"NoSeqScan"}});
+  EXPECT_THAT(steps_of(finding), testing::Not(Contains("NoSeqScan")));
+  EXPECT_THAT(step_names(), testing::IsSupersetOf({"NoSeqScan", "NotInToNotExists"}));
 }
 
 TEST_F(Tuner, KeepsParametersAndComparesEverySet) {

@@ -1,0 +1,393 @@
+#include "tune/field.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "db/error.hpp"
+#include "tune/intake.hpp"
+#include "tune/plan_change.hpp"
+#include "tune/planning_load.hpp"
+
+namespace pgwhet::tune {
+namespace {
+
+using measure::Candidate;
+using measure::Entrant;
+using State = Entrant::State;
+using Kind = Source::Kind;
+
+constexpr int kMostAdmitted = 300;
+
+// Promise is a product of these, and only ever orders the trials.
+constexpr double kOriginalBehindLeader = 0.7;
+constexpr double kFinishedBehindLeader = 0.5;
+constexpr double kCutOff = 0.3;  // It may be the first step to a win, or only need another plan.
+constexpr double kFollowUp = 0.8;
+constexpr double kEachLoss = 0.6;
+constexpr double kEachPlaceInList = 0.1;
+
+// Profiling is one more run, which only pays where there are more candidates than will be tried.
+constexpr std::size_t kFewestToProfileFor = 24;
+constexpr double kLongestProfile = 0.1;  // Of the timeout, and of the time that is left.
+
+bool is_rewrite(const ActiveSource* source) { return source != nullptr && source->kind == Kind::Rewrites; }
+
+const std::string& text_of(const Candidate& candidate) { return candidate.statement->sql.text(); }
+
+// Planner cost is too often wrong to count for much.
+double promise_by_cost(const db::Plan& before, const db::Plan& after) {
+  return std::clamp(std::sqrt((before.root.cost + 1) / (after.root.cost + 1)), 0.7, 2.0);
+}
+
+// A change that leaves most of the time where it was cannot gain much.
+double promise_by_aim(const db::Plan& before, const db::Plan& after) {
+  return std::min(1.0, 0.15 + 2 * share_changed(before, after));
+}
+
+}  // namespace
+
+std::string name_of(const Candidate& candidate) {
+  std::string name;
+  for (const measure::Step& step : candidate.steps) {
+    name += (name.empty() ? "" : " + ") + step.name;
+  }
+  return name.empty() ? "A candidate" : name;
+}
+
+Field::Field(Workshop& workshop, measure::Runner& runner, measure::Race& race, const Candidate& original,
+             Finding& finding, CandidateTest qualifies)
+    : workshop_(&workshop), runner_(&runner), race_(&race), finding_(&finding), qualifies_(std::move(qualifies)) {
+  Node& root = *add({.candidate = original, .stage = Stage::Entered});
+  guarded([&] { by_plan_.emplace(plan_for(root), &root); }, "It could not be planned");
+  if (!runner.out_of_time() && std::ranges::count(workshop.sources, Kind::Rewrites, &ActiveSource::kind) > 0) {
+    guarded([&] { start_rewrites(); }, "Only its plan was tuned");
+  }
+  expand(root);
+  // A plan can raise a candidate's promise, and the first steps are few enough to look at them all.
+  for (std::size_t i = 1, first_steps = nodes_.size(); i < first_steps; ++i) {
+    admit(nodes_[i]);
+  }
+}
+
+void Field::start_rewrites() {
+  const sql::Statement& original = *nodes_.front().candidate.statement;
+  const measure::Stopwatch overhead;
+  sql::Binder::Reprint reprint = workshop_->binder->reprint(original, finding_->parameter_sets);
+  finding_->overhead_ms += overhead.elapsed().count();
+  if (!reprint.statement) {
+    finding_->notes.push_back(fmt::format("Only its plan was tuned: {}.", reprint.why_not));
+    return;
+  }
+  description_ = runner_->session().describe(original.sql);
+  printed_ = std::make_shared<const sql::Statement>(std::move(*reprint.statement));
+  finding_->printed_sql = printed_->sql.text();
+}
+
+Entrant* Field::next(db::Milliseconds ceiling) {
+  while (!runner_->out_of_time()) {
+    const Entrant* leader = race_->leader();
+    Node* best = nullptr;
+    double most = 0;
+    bool is_ready = false;
+    for (Node& node : nodes_) {
+      const bool owns_entrant = node.stage == Stage::Entered && node.entrant != nullptr;
+      const bool ready = owns_entrant && race_->could_lead(*node.entrant, ceiling);
+      double value = 0;
+      if (ready || (node.stage == Stage::Proposed && admitted_ < kMostAdmitted)) {
+        value = promise(node, leader);
+      } else if (owns_entrant && !node.expanded && (is_rewrite(node.source) || node.entrant == leader)) {
+        value = standing(node, leader);
+      }
+      if (value > most) {
+        std::tie(best, most, is_ready) = std::tuple(&node, value, ready);
+      }
+    }
+    if (best == nullptr || is_ready) {
+      on_trial_ = best;
+      return best != nullptr ? best->entrant : nullptr;
+    }
+    if (best->stage == Stage::Proposed) {
+      admit(*best);
+    } else {
+      expand(*best);
+    }
+  }
+  return nullptr;
+}
+
+void Field::learn() {
+  Node& node = *on_trial_;
+  if (node.entrant != race_->leader() && !node.candidate.steps.empty()) {
+    ++losses_[node.candidate.steps.back().name];
+  }
+  if (node.entrant->state == State::Finished || node.entrant->state == State::CutOff) {
+    follow_up(node);
+  }
+}
+
+// What building on a node is worth.
+double Field::standing(const Node& node, const Entrant* leader) {
+  if (node.entrant == nullptr) {
+    return leader == nullptr ? 1 : kOriginalBehindLeader;
+  }
+  switch (node.entrant->state) {
+    case State::Finished:
+      return node.entrant == leader ? 1 : kFinishedBehindLeader;
+    case State::CutOff:
+    case State::Waiting:
+      return kCutOff;
+    default:
+      return 0;
+  }
+}
+
+double Field::promise(const Node& node, const Entrant* leader) const {
+  double base = standing(*node.parent, leader);
+  if (node.follows_up && base > 0) {
+    base = std::max(base, kFollowUp * promise(*node.parent, leader) / node.parent->prior);
+  }
+  const auto lost = node.candidate.steps.empty() ? losses_.end() : losses_.find(node.candidate.steps.back().name);
+  // A loss is no reason to doubt the same trial under a longer cut-off, nor what it leads to.
+  const bool untried = node.entrant == nullptr || node.entrant->state == State::Waiting;
+  return base * node.prior * (untried && lost != losses_.end() ? std::pow(kEachLoss, lost->second) : 1);
+}
+
+void Field::expand(Node& base) {
+  base.expanded = true;
+  const std::size_t before = nodes_.size();
+  for (const ActiveSource& source : workshop_->sources) {
+    if (is_rewrite(&source) || !qualifies_ || qualifies_(base.candidate)) {
+      add_children(base, source, false);
+    }
+  }
+  if (nodes_.size() - before >= kFewestToProfileFor && !qualifies_) {
+    take_profile(base);
+  }
+}
+
+void Field::follow_up(Node& base) {
+  if (is_rewrite(base.source) && !base.candidate.steps.empty() && !base.candidate.steps.back().fragile) {
+    add_children(base, *base.source, true);
+  }
+}
+
+void Field::add_children(Node& base, const ActiveSource& source, bool follow_up) {
+  const bool rewriting = is_rewrite(&source);
+  if (runner_->out_of_time() || (rewriting && (!printed_ || base.rewrites >= kMostRewrites))) {
+    return;
+  }
+  std::vector<Candidate> candidates;
+  const measure::Stopwatch overhead;
+  guarded(
+      [&] {
+        candidates = follow_up ? source.source->follow_up(rewritable(*base.parent), base.candidate)
+                               : source.source->propose(rewriting ? rewritable(base) : base.candidate, &base.plan);
+      },
+      "A source of candidates gave up");
+  finding_->overhead_ms += overhead.elapsed().count();
+  double place = 0;
+  for (Candidate& candidate : candidates) {
+    add({.candidate = std::move(candidate),
+         .parent = &base,
+         .source = &source,
+         .rewrites = base.rewrites + (rewriting ? 1 : 0),
+         .prior = 1 / (1 + kEachPlaceInList * place++),
+         .follows_up = follow_up});
+  }
+}
+
+Candidate Field::rewritable(const Node& node) const {
+  Candidate candidate = node.candidate;
+  if (node.rewrites == 0) {
+    candidate.statement = printed_;
+  }
+  return candidate;
+}
+
+// Gives the node that has its text and settings, which may be an older one.
+Field::Node* Field::add(Node node) {
+  const auto [known, is_new] = by_text_.try_emplace({text_of(node.candidate), node.candidate.settings}, nullptr);
+  if (is_new || !workshop_->drop_repeated_plans) {
+    known->second = &nodes_.emplace_back(std::move(node));
+  }
+  return known->second;
+}
+
+void Field::admit(Node& node) {
+  if (node.stage != Stage::Proposed) {
+    return;
+  }
+  ++admitted_;
+  node.stage = Stage::Out;
+  if (qualifies_ && !qualifies_(node.candidate)) {
+    node.stage = Stage::Twin;
+  } else if (!runner_->out_of_time()) {
+    guarded(
+        [&] {
+          if (is_fit_to_plan(node)) {
+            enter(node);
+          }
+        },
+        name_of(node.candidate) + " was dropped");
+  }
+  if (node.stage == Stage::Twin) {
+    follow_up(node);
+  }
+}
+
+bool Field::is_fit_to_plan(Node& node) {
+  Candidate& candidate = node.candidate;
+  const Candidate& original = nodes_.front().candidate;
+  if (text_of(candidate) == text_of(original)) {
+    return true;
+  }
+  if (overloads_planner(*candidate.statement, *original.statement)) {
+    finding_->notes.push_back(name_of(candidate) + " was dropped: planning it could exhaust the server's memory.");
+    return false;
+  }
+  if (runner_->session().describe(candidate.statement->sql) != description_) {
+    finding_->notes.push_back(name_of(candidate) + " was dropped: it changes the result's columns or types.");
+    return false;
+  }
+  // Whatever its source claims, this is not the user's own SQL.
+  if (candidate.evidence == measure::Evidence::PlanOnly) {
+    candidate.evidence = measure::Evidence::Tested;
+  }
+  return true;
+}
+
+void Field::enter(Node& node) {
+  const auto [known, is_new] = by_plan_.try_emplace(plan_for(node), &node);
+  if (is_new || !workshop_->drop_repeated_plans) {
+    const Node& parent = *node.parent;
+    node.prior *= promise_by_aim(parent.profile.value_or(parent.plan), node.plan);
+    node.prior *= is_rewrite(node.source) ? promise_by_cost(parent.plan, node.plan) : 1;
+    node.entrant = &race_->enter(node.candidate);
+    node.stage = Stage::Entered;
+    return;
+  }
+  Node*& owner = known->second;
+  node.entrant = owner->entrant;
+  node.stage = Stage::Twin;
+  // Of two ways to one plan, the plainer is the one to report.
+  if (node.entrant != nullptr && measure::is_simpler(node.candidate, owner->candidate)) {
+    node.entrant->candidate = node.candidate;
+    node.prior = std::max(node.prior, owner->prior);
+    node.expanded = owner->expanded;
+    std::swap(node.stage, owner->stage);
+    owner = &node;
+  }
+}
+
+void Field::take_profile(Node& node) {
+  const std::optional<db::Milliseconds> time = node.entrant == nullptr ? race_->original_time()
+                                               : node.entrant->state == State::Finished
+                                                   ? std::optional(node.entrant->time)
+                                                   : std::nullopt;
+  if (!time || *time > kLongestProfile * std::min(runner_->timeout(), runner_->time_left())) {
+    return;
+  }
+  workshop_->report("finding where the time goes");
+  try {
+    node.profile = runner_->session().profile(
+        {node.candidate.statement->sql, node.candidate.settings, runner_->parameter_sets().front()},
+        3 * *time + db::Milliseconds(50));
+  } catch (const db::ServerError&) {      // NOLINT(bugprone-empty-catch): the planner's costs then stand in.
+  } catch (const db::ConnectionError&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+// Keeps the costliest of its plans for the sources to look at, and gives the signature of them all.
+std::string Field::plan_for(Node& node) {
+  std::string signature;
+  for (const db::Parameters& parameters : runner_->parameter_sets()) {
+    db::Plan plan = runner_->session().explain({node.candidate.statement->sql, node.candidate.settings, parameters},
+                                               std::max(runner_->time_left(), db::Milliseconds(1)));
+    const bool is_first = signature.empty();
+    signature += std::exchange(plan.signature, {}) + '\n';
+    if (is_first || plan.root.cost > node.plan.root.cost) {
+      node.plan = std::move(plan);
+    }
+  }
+  return signature;
+}
+
+Field::Node* Field::node_of(const Entrant* entrant) {
+  const auto found = std::ranges::find_if(
+      nodes_, [&](const Node& node) { return node.entrant == entrant && node.stage == Stage::Entered; });
+  return entrant != nullptr && found != nodes_.end() ? &*found : nullptr;
+}
+
+std::vector<Entrant*> Field::shorter_leaders() {
+  Node* leader = node_of(race_->leader());
+  if (leader == nullptr || std::exchange(leader->shortened, true)) {
+    return {};
+  }
+  std::vector<Entrant*> shorter;
+  std::vector<const Node*> later;  // The steps after the one that is left out, from the last.
+  for (const Node* left_out = leader; left_out->parent != nullptr; left_out = left_out->parent) {
+    Node* node = left_out->parent;
+    for (auto step = later.rbegin(); step != later.rend() && node != nullptr; ++step) {
+      node = repeat(**step, *node);
+    }
+    if (node != nullptr) {
+      admit(*node);
+      if (node->entrant != nullptr) {
+        shorter.push_back(node->entrant);
+      }
+    }
+    later.push_back(left_out);
+  }
+  return shorter;
+}
+
+// Takes the step that made `step` from another base.
+Field::Node* Field::repeat(const Node& step, Node& base) {
+  const bool rewriting = is_rewrite(step.source);
+  std::optional<Candidate> candidate;
+  if (rewriting) {
+    guarded([&] { candidate = step.source->source->repeat(rewritable(base), step.candidate.steps.back()); },
+            "A source of candidates gave up");
+  } else {
+    candidate = base.candidate;
+    candidate->steps.push_back(step.candidate.steps.back());
+    std::ranges::set_difference(step.candidate.settings, step.parent->candidate.settings,
+                                std::inserter(candidate->settings, candidate->settings.end()));
+  }
+  if (!candidate) {
+    return nullptr;
+  }
+  return add({.candidate = std::move(*candidate),
+              .parent = &base,
+              .source = step.source,
+              .rewrites = base.rewrites + (rewriting ? 1 : 0)});
+}
+
+// What goes wrong with one candidate or one source spoils nothing else.
+void Field::guarded(const std::function<void()>& work, std::string_view consequence) {
+  for (int attempts = 1;; ++attempts) {
+    try {
+      work();
+      return;
+    } catch (const db::Interrupted&) {
+      throw;
+    } catch (const std::exception& error) {
+      if (!gives_no_verdict(error)) {
+        finding_->notes.push_back(fmt::format("{}: {}.", consequence, error.what()));
+        return;
+      }
+      if (runner_->out_of_time()) {
+        return;
+      }
+      if (no_verdict_ || !runner_->pause_before_retry(attempts)) {
+        no_verdict_ = error.what();
+        return;
+      }
+    }
+  }
+}
+
+}  // namespace pgwhet::tune

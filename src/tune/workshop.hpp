@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "sql/binder.hpp"
+#include "tune/sources.hpp"
+
+namespace pgwhet::tune {
+
+// How many times over a rewrite may be rewritten.
+constexpr int kMostRewrites = 6;
+
+// What all of a run's queries share.
+struct Workshop {
+  sql::Binder* binder = nullptr;
+  std::vector<ActiveSource> sources;
+  bool drop_repeated_plans = true;
+  std::function<void(std::string_view activity)> report;
+};
+
+}  // namespace pgwhet::tune
