@@ -113,8 +113,8 @@ TEST_F(Constraints, AnAssumptionEndsWithItsScope) {
 TEST_F(Constraints, AJoinIsNotDroppedOverOrphans) {
   target.database.admin().execute("SET session_replication_role = replica; INSERT INTO loan VALUES (999)");
   const Finding finding = tune_with(
-      "SELECT DISTINCT true FROM loan JOIN shelf ON shelf.id = loan.shelf, loan b, loan c",
-      "SELECT DISTINCT true FROM loan", [](const sql::Query& tree) {
+      "SELECT count(*) > 0 FROM loan JOIN shelf ON shelf.id = loan.shelf, loan b, loan c",
+      "SELECT count(*) > 0 FROM loan", [](const sql::Query& tree) {
         const auto relations = relations_of(tree);
         return sql::Constraints{sql::Facts::foreign_keys(*relations.at(0), *relations.at(1)).at(0).constraint};
       });

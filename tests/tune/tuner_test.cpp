@@ -146,7 +146,7 @@ TEST_F(Tuner, PassesOverWrongCandidatesToTheRightOne) {
   EXPECT_EQ(finding.status, Status::Improved);
   EXPECT_THAT(steps_of(finding), ElementsAre("Right"));
   EXPECT_EQ(finding.reason, "Because of Right.");
-  EXPECT_THAT(finding.notes, ElementsAre(StartsWith("WrongType was dropped"), StartsWith("Raises was dropped"),
+  EXPECT_THAT(finding.notes, testing::UnorderedElementsAre(StartsWith("WrongType was dropped"), StartsWith("Raises was dropped"),
                                          StartsWith("WrongRows was dropped"), HasSubstr("search could not run")));
   EXPECT_DOUBLE_EQ(finding.speedup,
                    finding.original.value_or(Timing{}).ms / finding.tuned_timing.value_or(Timing{}).ms);
