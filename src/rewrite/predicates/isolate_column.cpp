@@ -123,7 +123,8 @@ Improved isolate_numeric(Subject& subject, const Arithmetic& term, Comparison ho
     return std::nullopt;
   }
   std::string bound = undone(term, "{1}");
-  if (term.op == '*' && text.size() > 1 && text.front() == '1' && text.find_first_not_of('0', 1) == text.npos) {
+  if (term.op == '*' && text.size() > 1 && text.front() == '1' &&
+      text.find_first_not_of('0', 1) == std::string_view::npos) {
     bound = "{1} * 0." + std::string(text.size() - 2, '0') + "1";
   } else if (term.op == '*' || term.op == '/') {
     return std::nullopt;

@@ -34,6 +34,7 @@ Comparison or_equal(Comparison how) { return bounds_below(how) ? Comparison::Gre
 
 Arm addresses(std::span<const Expr> conjuncts) {
   Arm arm;
+  arm.reserve(conjuncts.size());
   for (const Expr& test : conjuncts) {
     arm.push_back(&test);
   }
@@ -42,6 +43,7 @@ Arm addresses(std::span<const Expr> conjuncts) {
 
 std::vector<Arm> arms_of(const Expr& disjunction) {
   std::vector<Arm> arms;
+  arms.reserve(disjunction.args.size());
   for (const Expr& arm : disjunction.args) {
     arms.push_back(addresses(operands_of(arm, Logic::And)));
   }

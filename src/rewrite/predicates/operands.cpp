@@ -64,12 +64,15 @@ bool calls(const Expr& expr, std::initializer_list<std::string_view> names) {
 }
 
 const Expr& unlabelled(const Expr& expr) {
-  const auto* cast = expr.as<Cast>();
-  if (cast == nullptr || cast->method != Cast::Method::Relabel) {
-    return expr;
+  const Expr* outer = &expr;
+  while (outer->is<Cast>() && outer->as<Cast>()->method == Cast::Method::Relabel) {
+    const Expr& inner = outer->args.front();
+    if (inner.type->base->oid != outer->type->oid && (!is_string(inner) || !is_string(*outer))) {
+      break;
+    }
+    outer = &inner;
   }
-  const Expr& inner = expr.args.front();
-  return inner.type->base->oid == expr.type->oid || (is_string(inner) && is_string(expr)) ? unlabelled(inner) : expr;
+  return *outer;
 }
 
 std::optional<std::string_view> text_of(const Expr& expr) {
