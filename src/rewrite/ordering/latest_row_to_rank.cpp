@@ -123,10 +123,12 @@ class Comparisons {
     const auto [theirs, other] =
         columns->first.relation == rival_ ? *columns : std::pair(columns->second, columns->first);
     const ColumnId own{.relation = table_->id, .index = theirs.index};
-    const bool equal = other == own || std::ranges::any_of(row_conditions(*block_), [&](const Expr* each) {
-                         const auto pair = equated_columns(*each);
-                         return pair == std::pair(own, other) || pair == std::pair(other, own);
-                       });
+    const std::set<ColumnId> wanted{own, other};
+    const auto equates_them = [&](const Expr* each) {
+      const auto equated = equated_columns(*each);
+      return equated && std::set<ColumnId>{equated->first, equated->second} == wanted;
+    };
+    const bool equal = other == own || std::ranges::any_of(row_conditions(*block_), equates_them);
     return theirs.relation == rival_ && theirs.index >= 0 && equal ? std::optional(theirs.index) : std::nullopt;
   }
 
@@ -266,7 +268,7 @@ Window window_for(Subject& subject, const Ranking& ranking, bool keeps_nulls) {
   for (const Step& step : ranking.order) {
     SortKey key =
         subject.compose.sort_key(column_of(*ranking.table, step.column), step.descending ? "DESC" : "").value();
-    key.nulls_first = key.nulls_first && !(keeps_nulls && !ranking.nullable.empty());
+    key.nulls_first = key.nulls_first && (!keeps_nulls || ranking.nullable.empty());
     window.order_by.push_back(std::move(key));
   }
   return window;

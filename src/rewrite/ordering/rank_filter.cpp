@@ -44,7 +44,7 @@ std::optional<Expr> upper_bound(Subject& subject, const Expr& condition, int sid
   const bool below = comparison == (side == 0 ? Comparison::Less : Comparison::Greater);
   const bool up_to = comparison == (side == 0 ? Comparison::LessOrEqual : Comparison::GreaterOrEqual);
   const Expr& bound = condition.args[1 - side];
-  if (!(below || up_to || comparison == Comparison::Equal) || !is_integer(bound)) {
+  if ((!below && !up_to && comparison != Comparison::Equal) || !is_integer(bound)) {
     return std::nullopt;
   }
   if (const std::optional<std::int64_t> number = integer_literal(bound)) {
