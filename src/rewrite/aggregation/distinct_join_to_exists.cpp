@@ -96,6 +96,7 @@ void drop_deduplication(const Query& block, const JoinGraph& graph, Members kept
   };
   if (!is_aggregated(block)) {
     std::vector<const Expr*> outputs;
+    outputs.reserve(block.outputs.size());
     for (const Output& output : block.outputs) {
       outputs.push_back(&output.expr);
     }

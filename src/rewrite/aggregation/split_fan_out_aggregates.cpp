@@ -244,6 +244,7 @@ class FanOut {
       (links ? on : groups.where).push_back(std::move(condition));
     }
     std::vector<int> columns;
+    columns.reserve(child.calls.size());
     for (const Expr* call : child.calls) {
       columns.push_back(expose(groups, simplified(*call, branch, groups), name_of_aggregate(*call, subject_->facts)));
     }
