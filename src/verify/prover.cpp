@@ -9,6 +9,7 @@
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 #include "verify/logic/reasoner.hpp"
+#include "verify/translate/inner_limits.hpp"
 #include "verify/translate/translator.hpp"
 
 namespace pgwhet::verify {
@@ -33,8 +34,23 @@ bool same_heading(const Query& a, const Query& b) {
   });
 }
 
+// Where NULLs go is compared row by row, since there may be none.
 bool sorts_alike(const SortKey& a, const SortKey& b) {
-  return a.descending == b.descending && a.nulls_first == b.nulls_first && a.expr->collation == b.expr->collation;
+  return a.descending == b.descending && a.expr->collation == b.expr->collation;
+}
+
+// The keys after those of DISTINCT ON choose its rows, and leave no ties to put in order.
+std::span<const SortKey> keys_of_result(const Query& query) {
+  for (std::size_t count = 1; !query.distinct_on.empty() && count < query.order_by.size(); ++count) {
+    const std::span<const SortKey> keys = std::span(query.order_by).first(count);
+    const auto is_sorted = [&](const Expr& key) {
+      return std::ranges::any_of(keys, [&](const SortKey& each) { return same(*each.expr, key); });
+    };
+    if (std::ranges::all_of(query.distinct_on, is_sorted)) {
+      return keys;
+    }
+  }
+  return query.order_by;
 }
 
 bool cuts_alike(const Query& a, const Query& b) {
@@ -50,8 +66,9 @@ bool cuts_alike(const Query& a, const Query& b) {
 
 // The ways to compare order, the cheapest first. A candidate may sort by more keys than the original.
 std::vector<Order> ways_to_compare(const Query& a, const Query& b) {
-  const bool keys_fit = a.order_by.size() <= b.order_by.size() &&
-                        std::ranges::equal(a.order_by, std::span(b.order_by).first(a.order_by.size()), sorts_alike);
+  const std::span<const SortKey> keys = keys_of_result(a);
+  const bool keys_fit = keys.size() <= b.order_by.size() &&
+                        std::ranges::equal(keys, std::span(b.order_by).first(keys.size()), sorts_alike);
   std::vector<Order> ways;
   if (keys_fit && (a.limit || a.offset) && cuts_alike(a, b)) {
     ways.push_back(Order::KeysWithoutLimit);
@@ -114,7 +131,7 @@ class Attempt {
       : algebra_(deadline), world_(algebra_, binder), options_(&options) {}
 
   bool run(const Query& a, const Query& b, Order order, const SharedParts* shared) {
-    const std::size_t keys = order == Order::Keys || order == Order::KeysWithoutLimit ? a.order_by.size() : 0;
+    const std::size_t keys = order == Order::Keys || order == Order::KeysWithoutLimit ? keys_of_result(a).size() : 0;
     const Bag first = comparable(a, order, keys, shared);
     const Bag second = comparable(b, order, keys, shared);
     world_.add_foreign_keys();
@@ -133,7 +150,10 @@ class Attempt {
         add_column(cells[i], *query.outputs[i].expr.type, !options_->values_only, row.columns);
       }
       for (std::size_t i = 0; i < keys; ++i) {
-        add_column(cells[query.outputs.size() + i], *query.order_by[i].expr->type, false, row.columns);
+        const Value key = cells[query.outputs.size() + i];
+        add_column(key, *query.order_by[i].expr->type, false, row.columns);
+        row.columns.push_back(algebra_.choose(algebra_.is_null(key.number),
+                                              algebra_.number(query.order_by[i].nulls_first ? 1 : 0), algebra_.null()));
       }
       if (order == Order::Rank) {
         row.columns.push_back(cells.back().number);
@@ -158,7 +178,8 @@ class Attempt {
   const ProofOptions* options_;
 };
 
-ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options) {
+ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate, const ProofOptions& options,
+                   Deadline deadline) {
   if (original.outputs.size() != candidate.outputs.size() ||
       (!options.values_only && !same_heading(original, candidate))) {
     return {.why_not = "their columns differ"};
@@ -173,7 +194,6 @@ ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate
     return {.why_not = "the original may rely on the order of a subquery's rows"};
   }
 
-  const Deadline deadline = std::chrono::steady_clock::now() + options.time_limit;
   const SharedParts shared(original, candidate);
   std::vector<std::pair<Order, const SharedParts*>> attempts;
   for (const Order order : ways_to_compare(original, candidate)) {
@@ -205,7 +225,14 @@ ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate
 
 ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query& candidate,
                              const ProofOptions& options) {
-  return prove(binder, with_literals_as_values(original), with_literals_as_values(candidate), options);
+  const auto start = std::chrono::steady_clock::now();
+  const Query first = with_literals_as_values(original);
+  const Query second = with_literals_as_values(candidate);
+  if (const std::optional<Query> wider = without_inner_limits(second);
+      wider && !same(first, second) && prove(binder, first, *wider, options, start + options.time_limit / 2).proved) {
+    return {.proved = true};
+  }
+  return prove(binder, first, second, options, start + options.time_limit);
 }
 
 }  // namespace pgwhet::verify

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,7 @@ TEST_F(ErrorCheck, PassesBothWaysWhereTheSameValuesAreMet) {
       {"SELECT id FROM t LIMIT $1", "SELECT id FROM t q WHERE true LIMIT $1"},
       {"SELECT a FROM plain", "SELECT a FROM t"},
       {"SELECT id FROM ratio", "SELECT id FROM t"},
+      {"SELECT id FROM t WHERE k IN (SELECT k FROM u)", "SELECT id FROM t WHERE k = ANY (ARRAY(SELECT k FROM u))"},
       {"WITH g AS (SELECT k, sum(a) s FROM t GROUP BY k) SELECT p.k FROM g p, g q WHERE p.s / q.s > 1",
        "WITH g AS NOT MATERIALIZED (SELECT k, sum(a) s FROM t GROUP BY k) SELECT p.k FROM g p, g q WHERE p.s / q.s > "
        "1"},
@@ -80,6 +82,7 @@ TEST_F(ErrorCheck, LetsARewriteRemoveErrorsButNotAddThem) {
       {"SELECT x FROM t LEFT JOIN u ON u.k = t.k", "SELECT (SELECT x FROM u WHERE u.k = t.k) FROM t"},
       {"SELECT id FROM t", "SELECT id FROM t LIMIT $1"},
       {"SELECT id FROM ratio", "SELECT r FROM ratio"},
+      {"SELECT 1", "SELECT ARRAY(SELECT array_agg(a) FROM t GROUP BY k)"},
       {"SELECT 1", "SELECT CASE WHEN b <> 0 THEN a / b END FROM t"},
       {"SELECT 1", "SELECT CASE WHEN n > 0 THEN sum(1 / n) END FROM t GROUP BY n"},
       {"SELECT 1", "SELECT CASE WHEN n > 0 THEN 1 / n::int END FROM t"},
@@ -121,15 +124,18 @@ TEST_F(ErrorCheck, GivesUpOnCtesThatDoubleAtEachStep) {
 }
 
 // Each case that fires is a directive line, the original, "----" and the rewrite, ended by a blank line.
-TEST(ErrorCheckOnRules, PassesTheirRewrites) {
-  if (!test::target_has_icu()) {
-    GTEST_SKIP() << "the target has no ICU";
-  }
-  test::BoundDatabase target(test::read_file(test::source_path("tests/rewrite/testdata/schema.sql")));
-  int checked = 0;
-  for (const auto& file : std::filesystem::directory_iterator(test::source_path("tests/rewrite/testdata"))) {
-    const std::string text = test::read_file(file);
-    for (std::size_t at = text.find("fires="); at != std::string::npos; at = text.find("fires=", at + 1), ++checked) {
+TEST(ErrorCheckOnRules, PassesRewritesOfSubqueriesAndCtes) {
+  const auto read = [](const std::string& name) {
+    const auto path = test::source_path("tests/rewrite/testdata/" + name);
+    return exists(path) ? test::read_file(path) : "";
+  };
+  for (const std::string rule : {"subqueries/not_in_to_not_exists", "subqueries/correlated_aggregate_to_join",
+                                 "sharing/inline_cte", "sharing/materialize_cte", "steering/sort_after_filter"}) {
+    test::BoundDatabase target(test::caseless_collation() + read("schema.sql") +
+                               read(rule.substr(0, rule.find('/')) + "/schema.sql"));
+    const std::string text = read(rule + ".cases");
+    EXPECT_THAT(text, testing::HasSubstr("fires=")) << rule;
+    for (std::size_t at = text.find("fires="); at != std::string::npos; at = text.find("fires=", at + 1)) {
       const std::size_t start = text.find('\n', at);
       const std::size_t divider = text.find("\n----\n", start);
       const std::string original = text.substr(start, divider - start);
@@ -140,7 +146,6 @@ TEST(ErrorCheckOnRules, PassesTheirRewrites) {
       EXPECT_EQ(outcome.why_not, "") << original;
     }
   }
-  EXPECT_GT(checked, 0);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "support/bound_database.hpp"
 #include "support/case_file.hpp"
 #include "support/icu.hpp"
+#include "verify/translate/inner_limits.hpp"
 
 namespace pgwhet::verify {
 namespace {
@@ -44,6 +45,29 @@ TEST(Prover, GivesUpAtItsTimeLimit) {
                                      "SELECT id FROM book WHERE pages >= 2", {.time_limit = {}});
   EXPECT_FALSE(outcome.proved);
   EXPECT_EQ(outcome.why_not, "time ran out");
+}
+
+TEST(Prover, KeepsAnInnerLimitThatMayDropANeededRow) {
+  test::BoundDatabase target(test::caseless_collation() + kSchema);
+  const auto is_removed = [&](const std::string& inner, const std::string& rest) {
+    const std::string query = fmt::format("SELECT b.id FROM (SELECT * FROM book {}) b {}", inner, rest);
+    return without_inner_limits(target.binder.bind(query).tree.value()).has_value();
+  };
+  const std::string joined = "LEFT JOIN loan ON book = b.id ";
+  EXPECT_TRUE(is_removed("ORDER BY pages LIMIT 3", joined + "ORDER BY pages LIMIT 3"));
+  EXPECT_TRUE(is_removed("ORDER BY pages LIMIT $1::int + $2::int", joined + "ORDER BY pages LIMIT $1 OFFSET $2"));
+  for (const char* inner :
+       {"LIMIT 3", "ORDER BY pages LIMIT 2", "ORDER BY pages LIMIT 3 OFFSET 1", "ORDER BY id LIMIT 3",
+        "ORDER BY pages DESC NULLS LAST LIMIT 3", "ORDER BY pages NULLS FIRST LIMIT 3", "ORDER BY pages LIMIT $1"}) {
+    EXPECT_FALSE(is_removed(inner, joined + "ORDER BY pages LIMIT 3")) << inner;
+  }
+  for (const std::string& rest :
+       {joined + "ORDER BY pages LIMIT 3 OFFSET 1", joined + "ORDER BY pages, days LIMIT 3",
+        joined + "WHERE days > 0 ORDER BY pages LIMIT 3", joined + "ORDER BY pages FETCH FIRST 3 ROWS WITH TIES",
+        joined + "GROUP BY b.id, pages ORDER BY pages LIMIT 3", "FULL" + joined.substr(4) + "ORDER BY pages LIMIT 3",
+        "RIGHT" + joined.substr(4) + "ORDER BY pages LIMIT 3", joined.substr(4) + "ORDER BY pages LIMIT 3"}) {
+    EXPECT_FALSE(is_removed("ORDER BY pages LIMIT 3", rest)) << rest;
+  }
 }
 
 TEST(Prover, LeavesASharedPartClosed) {

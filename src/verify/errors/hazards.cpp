@@ -186,7 +186,10 @@ class Lister {
       return false;
     }
     if (const auto* subquery = expr.as<Subquery>()) {
-      return subquery->kind == Subquery::Kind::Array || !place.scope->facts->is_key(*subquery->query, {});
+      // An array of arrays fails if their dimensions differ.
+      return subquery->kind == Subquery::Kind::Array
+                 ? subquery->query->outputs.front().expr.type->base->element != nullptr
+                 : !place.scope->facts->is_key(*subquery->query, {});
     }
     return !context.divisors.make_safe(*expansion_, expr, place);
   }

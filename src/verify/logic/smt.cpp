@@ -148,7 +148,9 @@ SmtContext::SmtContext(const Algebra& algebra) : state_(std::make_unique<State>(
 SmtContext::~SmtContext() = default;
 
 struct Smt::State {
-  explicit State(SmtContext::State& shared) : context(&shared), solver(shared.z3, z3::solver::simple()) {}
+  explicit State(SmtContext::State& shared) : context(&shared), solver(shared.z3, z3::solver::simple()) {
+    solver.set("ctrl_c", false);  // Or Z3 would keep an interrupt to itself.
+  }
 
   // Z3 takes only named atoms as assumptions.
   z3::expr name_of(Term assumption) {

@@ -1,6 +1,7 @@
 #include "verify/logic/term.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <functional>
 
 #include "db/error.hpp"
@@ -22,6 +23,13 @@ bool mentions(Term term, Term variable) { return std::ranges::binary_search(term
 
 bool mentions_any(Term term, const Terms& variables) {
   return std::ranges::any_of(variables, [&](Term variable) { return mentions(term, variable); });
+}
+
+std::optional<std::int64_t> small_number(Term term) {
+  std::int64_t value = 0;
+  const std::string_view text = term->name;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return term->op == Op::Number && error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 Terms conjuncts_of(Term formula) {

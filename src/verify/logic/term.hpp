@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -75,6 +76,7 @@ std::string origin_of(Term variable);
 bool mentions(Term term, Term variable);
 bool mentions_any(Term term, const Terms& variables);
 Terms conjuncts_of(Term formula);
+std::optional<std::int64_t> small_number(Term term);  // If it is a whole Number that fits.
 
 // The proof attempt ends without a verdict. what() completes "not proved: ...".
 struct GiveUp : std::runtime_error {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "verify/logic/calendar.hpp"
 #include "verify/logic/instances.hpp"
 #include "verify/logic/matching.hpp"
 #include "verify/logic/reasoner.hpp"
@@ -16,6 +17,7 @@ constexpr int kMostRounds = 60;
 constexpr int kMostGenerations = 5;  // Of lemmas about the terms that earlier lemmas brought in.
 constexpr int kMostNesting = 5;
 constexpr int kMostFailures = 2;
+constexpr std::size_t kMostCalendarLemmas = 200;
 
 // Where a formula stands: outside a Not, under one, or both.
 constexpr unsigned kPositive = 1;
@@ -45,7 +47,7 @@ class Reasoner::Refutation {
         return answer == Smt::Answer::Impossible ? Proof(smt_.needed(*assumptions_)) : std::nullopt;
       }
       // From the cheapest kind of lemma to the dearest.
-      if (!expand_existentials() && !equate_folds() && !bound_folds()) {
+      if (!date_calendar_calls() && !expand_existentials() && !equate_folds() && !bound_folds()) {
         break;
       }
     }
@@ -103,6 +105,10 @@ class Reasoner::Refutation {
     }
     if (term->op == Op::Exists) {
       existentials_.push_back(term);
+    } else if (is_calendar_call(term)) {
+      calendar_calls_.push_back(term);
+    } else if (const std::optional<std::int64_t> number = small_number(term)) {
+      numbers_.push_back(*number);
     } else if (term->op >= Op::Total && term->op <= Op::Collect) {
       folds_.push_back(term);
     } else if (const auto table = algebra_->laws().find(term->name);
@@ -110,6 +116,18 @@ class Reasoner::Refutation {
       const Term laws = algebra_->substitute(algebra_->all(table->second.axioms), table->second.identity, term->args);
       learn(algebra_->implies(term, laws), term);
     }
+  }
+
+  // These lemmas are of the last generation, so the numbers in them lead to no more.
+  bool date_calendar_calls() {
+    for (const Term call : calendar_calls_) {
+      for (const std::int64_t number : numbers_) {
+        if (dated_.size() < kMostCalendarLemmas && dated_.emplace(call, number).second) {
+          pending_.emplace_back(calendar_lemma(*algebra_, call, number), kMostGenerations);
+        }
+      }
+    }
+    return !pending_.empty();
   }
 
   // One that the model takes for true gets a witness. One that it takes for false is tried on the rows at hand.
@@ -224,6 +242,9 @@ class Reasoner::Refutation {
   Terms atoms_;
   Terms existentials_;
   Terms folds_;
+  Terms calendar_calls_;
+  std::vector<std::int64_t> numbers_;
+  std::set<std::pair<Term, std::int64_t>> dated_;
 };
 
 Proof Reasoner::valid(Term formula, const Terms& assumptions) {

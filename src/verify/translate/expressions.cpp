@@ -8,6 +8,7 @@
 #include "sql/tree/build.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
+#include "verify/search/shape.hpp"
 #include "verify/translate/translator.hpp"
 
 namespace pgwhet::verify {
@@ -28,6 +29,21 @@ Value column_value(ColumnId id, const Row* row) {
 bool is_plain_comparison(const Expr& expr) {
   const auto* operation = expr.as<Operation>();
   return operation != nullptr && operation->op->comparison != Comparison::None && operation->op->function->strict;
+}
+
+// Of an array of numbers or texts that is one literal.
+std::optional<std::vector<Expr>> literal_items(const Expr& array) {
+  const auto* literal = array.as<Constant>();
+  const Type* element = array.type->element;
+  if (literal == nullptr || !literal->value || element == nullptr ||
+      !(is_whole_number_type(*element) || is_text_type(*element) || element->oid == type_oid::kNumeric)) {
+    return std::nullopt;
+  }
+  std::vector<Expr> items;
+  for (const std::optional<std::string>& item : search::elements_of(*literal->value)) {
+    items.push_back(make_constant(element, item));
+  }
+  return items;
 }
 
 }  // namespace
@@ -241,7 +257,7 @@ Truth Translator::test(const Expr& expr, const Row& row) {
   return negated ? connect(Logic::Not, {result}) : result;
 }
 
-// For IN (list), and ANY or ALL of an array that is written out.
+// For IN (list), and ANY or ALL of an array that is written out or that a subquery makes.
 std::optional<Truth> Translator::list_comparison(const Expr& expr, const Row& row) {
   const Operation& comparison = *expr.as<Operation>();
   const Expr* list = &expr.args.back();
@@ -250,16 +266,30 @@ std::optional<Truth> Translator::list_comparison(const Expr& expr, const Row& ro
       is_text_type(*list->args.front().type->element)) {
     list = &list->args.front();
   }
-  if (!list->is<ArrayOf>() || computed(*list, row) != nullptr ||
-      std::ranges::any_of(list->args, [](const Expr& item) { return item.type->base->element != nullptr; })) {
+  if (computed(*list, row) != nullptr) {
+    return std::nullopt;
+  }
+  const bool is_any = comparison.form == Operation::Form::Any;
+  const auto compare_to = [&](Value operand, Value item) {
+    return compare(*comparison.op, expr.input_collation, operand, item);
+  };
+  if (const auto* source = list->as<Subquery>(); source != nullptr && source->kind == Subquery::Kind::Array &&
+                                                 source->query->outputs.front().expr.type->base->element == nullptr) {
+    const Value operand = value(expr.args.front(), row);
+    return quantified(is_any, subquery(*source->query, row),
+                      [&](const std::vector<Value>& outputs) { return compare_to(operand, outputs.front()); });
+  }
+  const std::optional<std::vector<Expr>> literal = literal_items(*list);
+  const auto is_array = [](const Expr& item) { return item.type->base->element != nullptr; };
+  if (!literal && (!list->is<ArrayOf>() || std::ranges::any_of(list->args, is_array))) {
     return std::nullopt;
   }
   const Value operand = value(expr.args.front(), row);
   std::vector<Truth> parts;
-  for (const Value& item : values(list->args, row)) {
-    parts.push_back(compare(*comparison.op, expr.input_collation, operand, item));
+  for (const Value& item : values(literal ? *literal : list->args, row)) {
+    parts.push_back(compare_to(operand, item));
   }
-  return connect(comparison.form == Operation::Form::Any ? Logic::Or : Logic::And, parts);
+  return connect(is_any ? Logic::Or : Logic::And, parts);
 }
 
 // The first pair of fields that are not equal decides, and a NULL before it leaves the result unknown.
@@ -286,15 +316,13 @@ Truth Translator::row_comparison(const Expr& expr, const Row& row) {
 }
 
 // ANY is true if some comparison is, and false if all are. ALL is its dual.
-Truth Translator::quantified(const Expr& expr, const Row& row) {
-  const bool is_any = expr.as<Subquery>()->kind == Subquery::Kind::Any;
+Truth Translator::quantified(bool is_any, const Bag& bag,
+                             const std::function<Truth(const std::vector<Value>&)>& comparison_with) {
   Terms deciding;
   Terms undecided;
-  for (const Term summand : subquery(*expr.as<Subquery>()->query, row)) {
+  for (const Term summand : bag) {
     Open decides = algebra_->open(summand);
-    subquery_outputs_.push_back(values_of(decides.columns));
-    const Truth comparison = truth(expr.args.front(), row);
-    subquery_outputs_.pop_back();
+    const Truth comparison = comparison_with(values_of(decides.columns));
     Open may_decide = decides;
     decides.conditions.push_back(is_any ? comparison.is_true : comparison.is_false);
     may_decide.conditions.push_back(algebra_->negate(is_any ? comparison.is_false : comparison.is_true));
@@ -303,6 +331,17 @@ Truth Translator::quantified(const Expr& expr, const Row& row) {
   }
   const Truth any{.is_true = algebra_->any(deciding), .is_false = algebra_->negate(algebra_->any(undecided))};
   return is_any ? any : connect(Logic::Not, {any});
+}
+
+Truth Translator::quantified(const Expr& expr, const Row& row) {
+  const Subquery& source = *expr.as<Subquery>();
+  return quantified(source.kind == Subquery::Kind::Any, subquery(*source.query, row),
+                    [&](const std::vector<Value>& outputs) {
+                      subquery_outputs_.push_back(outputs);
+                      const Truth comparison = truth(expr.args.front(), row);
+                      subquery_outputs_.pop_back();
+                      return comparison;
+                    });
 }
 
 // Whether there are rows does not depend on which ones a LIMIT keeps.

@@ -3,10 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
+#include <map>
 
 #include "sql/tree/build.hpp"
 #include "sql/tree/walk.hpp"
+#include "verify/logic/calendar.hpp"
 #include "verify/translate/translator.hpp"
 
 namespace pgwhet::verify {
@@ -15,20 +16,49 @@ using namespace sql;
 
 namespace {
 
-// An infinite date or timestamp is a whole number of days beyond all others, which keeps their casts exact.
-constexpr std::int64_t kMicrosecondsPerDay = 86'400'000'000;
-
-std::optional<std::int64_t> small_number(Term term) {
-  std::int64_t value = 0;
-  const std::string_view text = term->name;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return term->op == Op::Number && error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 bool is_whole_number(db::Oid type) {
   return type == type_oid::kInt2 || type == type_oid::kInt4 || type == type_oid::kInt8;
 }
 bool is_local_time(db::Oid type) { return type == type_oid::kDate || type == type_oid::kTimestamp; }
+
+std::optional<std::string_view> text_of(Value value) {
+  constexpr std::string_view kTag = "text:";
+  const std::string_view name = value.number->name;
+  return value.number->op == Op::Symbol && name.starts_with(kTag) ? std::optional(name.substr(kTag.size()))
+                                                                  : std::nullopt;
+}
+
+// extract(year FROM x) and date_trunc(unit, x), where no time zone comes in. Null for any other call.
+Term calendar_call(Algebra& algebra, const Function& function, const Expr& expr, const std::vector<Value>& args) {
+  static const std::map<std::string_view, int> kMonths{{"month", 1}, {"quarter", 3}, {"year", 12}};
+  static const std::map<std::string_view, std::int64_t> kMicroseconds{
+      {"minute", 60'000'000}, {"hour", 3'600'000'000}, {"day", kMicrosecondsPerDay}};
+  if (!function.is_builtin() || args.size() != 2 || !is_local_time(expr.args.back().type->base->oid) ||
+      !args.back().number->integer) {
+    return nullptr;
+  }
+  const std::string_view unit = text_of(args.front()).value_or("");
+  const Term day = algebra.number(kMicrosecondsPerDay);
+  const bool is_date = expr.args.back().type->base->oid == type_oid::kDate;
+  const Term moment = is_date ? algebra.multiply(args.back().number, day) : args.back().number;
+  if (function.name == "extract" && unit == "year") {
+    return year_of(algebra, moment);
+  }
+  if (function.name == "date_trunc" && kMonths.contains(unit)) {
+    return algebra.multiply(first_day_of_period(algebra, moment, kMonths.at(unit)), day);
+  }
+  if (function.name == "date_trunc" && kMicroseconds.contains(unit)) {
+    return algebra.multiply(algebra.quotient(moment, kMicroseconds.at(unit)), algebra.number(kMicroseconds.at(unit)));
+  }
+  return nullptr;
+}
+
+// Such a LIKE is an equality.
+bool has_plain_pattern(const Expr& like, Value pattern) {
+  return like.as<Operation>()->op->left_type == type_oid::kText && like.input_collation != nullptr &&
+         like.input_collation->deterministic &&
+         text_of(pattern).value_or("%").find_first_of("%_\\") == std::string_view::npos;
+}
 
 }  // namespace
 
@@ -60,6 +90,9 @@ std::string signature_of(const Expr& call) {
 Value Translator::call(const Function& function, const Expr& expr, const std::vector<Value>& args) {
   if (function.volatility == Volatility::Volatile) {
     throw GiveUp("a function is volatile");
+  }
+  if (const Term exact = calendar_call(*algebra_, function, expr, args)) {
+    return null_unless(*algebra_, all_present(*algebra_, args), {.number = exact, .form = algebra_->number(0)});
   }
   std::string name = fmt::format("{} {} {}", function.name, function.oid, signature_of(expr));
   if (const auto* written = expr.as<Call>()) {
@@ -99,7 +132,8 @@ Value Translator::operation(const Expr& expr, const std::vector<Value>& args) {
     if (op.name == "~~" || op.name == "!~~") {
       const std::string name =
           fmt::format("like {} {}", op.left_type, expr.input_collation == nullptr ? 0 : expr.input_collation->oid);
-      const Term matches = algebra_->member(name, columns_of(args));
+      const Term matches = has_plain_pattern(expr, args[1]) ? algebra_->same(args[0].number, args[1].number)
+                                                            : algebra_->member(name, columns_of(args));
       const Truth result{.is_true = matches, .is_false = algebra_->negate(matches)};
       return null_unless(*algebra_, all_present(*algebra_, args),
                          to_value(*algebra_, op.name == "~~" ? result : connect(Logic::Not, {result})));

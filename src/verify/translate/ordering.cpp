@@ -68,17 +68,23 @@ Term Translator::tie_break(const std::string& choice, std::size_t summand, const
   return algebra_->apply(choice, args, false, false);
 }
 
+// A block's bag has its sort keys after its outputs.
+Translator::Position Translator::position(const Open& row, std::size_t summand, const Query& query,
+                                          const std::string& choice) {
+  return {.keys = slice(row.columns, query.outputs.size(), query.order_by.size()),
+          .tie_break = tie_break(choice, summand, row.variables)};
+}
+
 // Each counts as 1. The columns after the sort keys must match `partition`.
-Bag Translator::rows_before(const Bag& bag, std::size_t first_key, std::span<const SortKey> keys, const Position& own,
-                            const std::string& choice, const std::vector<Value>& partition) {
+Bag Translator::rows_before(const Bag& bag, const Query& query, const Position& own, const std::string& choice,
+                            const std::vector<Value>& partition) {
+  const std::size_t after_keys = query.outputs.size() + query.order_by.size();
   Bag before;
   for (std::size_t i = 0; i < bag.size(); ++i) {
     Open row = algebra_->open(bag[i]);
-    const Position other{.keys = slice(row.columns, first_key, keys.size()),
-                         .tie_break = tie_break(choice, i, row.variables)};
-    row.conditions.push_back(comes_before(other, own, keys));
+    row.conditions.push_back(comes_before(position(row, i, query, choice), own, query.order_by));
     for (std::size_t j = 0; j < partition.size(); ++j) {
-      row.conditions.push_back(algebra_->same(row.columns.at(2 * (first_key + keys.size() + j)), partition[j].number));
+      row.conditions.push_back(algebra_->same(row.columns.at(2 * (after_keys + j)), partition[j].number));
     }
     row.columns = {algebra_->number(1)};
     algebra_->add_summand(before, std::move(row));
@@ -91,16 +97,13 @@ Bag Translator::first_of_each(const Query& query, const Bag& bag) {
     require_plain_equality(key.collation);
   }
   const std::string choice = choices_->next("tie");
-  const std::size_t first_key = query.outputs.size();
   Bag firsts;
   for (std::size_t i = 0; i < bag.size(); ++i) {
     Open row = algebra_->open(bag[i]);
-    const Position own{.keys = slice(row.columns, first_key, query.order_by.size()),
-                       .tie_break = tie_break(choice, i, row.variables)};
+    const Position own = position(row, i, query, choice);
     const std::vector<Value> partition =
-        slice(row.columns, first_key + query.order_by.size(), query.distinct_on.size());
-    row.conditions.push_back(
-        algebra_->negate(algebra_->has_rows(rows_before(bag, first_key, query.order_by, own, choice, partition))));
+        slice(row.columns, query.outputs.size() + query.order_by.size(), query.distinct_on.size());
+    row.conditions.push_back(algebra_->negate(algebra_->has_rows(rows_before(bag, query, own, choice, partition))));
     algebra_->add_summand(firsts, std::move(row));
   }
   return firsts;
@@ -115,14 +118,12 @@ Bag Translator::limit(const Query& query, const Bag& bag, const Row& context) {
     return count == zero ? Bag() : bag;
   }
   const std::string choice = choices_->next("tie");
-  const std::size_t first_key = query.outputs.size();
   Bag kept;
   for (std::size_t i = 0; i < bag.size(); ++i) {
     Open row = algebra_->open(bag[i]);
-    const Position own{.keys = slice(row.columns, first_key, query.order_by.size()),
-                       .tie_break = tie_break(choice, i, row.variables)};
-    const Bag before = rows_before(bag, first_key, query.order_by, own, choice);
-    const Bag ahead = query.with_ties ? rows_before(bag, first_key, query.order_by, {.keys = own.keys}, "") : before;
+    const Position own = position(row, i, query, choice);
+    const Bag before = rows_before(bag, query, own, choice);
+    const Bag ahead = query.with_ties ? rows_before(bag, query, {.keys = own.keys}, "") : before;
     if (skipped != zero) {
       row.conditions.push_back(algebra_->negate(algebra_->less(algebra_->total(before), skipped)));
     }
@@ -137,14 +138,12 @@ Bag Translator::limit(const Query& query, const Bag& bag, const Row& context) {
 }
 
 Bag Translator::with_rank(const Query& query, const Bag& bag) {
-  const std::size_t first_key = query.outputs.size();
   Bag ranked;
   for (const Term summand : bag) {
     Open row = algebra_->open(summand);
-    const Position own{.keys = slice(row.columns, first_key, query.order_by.size())};
-    row.columns.resize(2 * first_key);
-    row.columns.insert(row.columns.end(),
-                       {algebra_->total(rows_before(bag, first_key, query.order_by, own, "")), algebra_->number(0)});
+    const Position own = position(row, 0, query, "");
+    row.columns.resize(2 * query.outputs.size());
+    row.columns.insert(row.columns.end(), {algebra_->total(rows_before(bag, query, own, "")), algebra_->number(0)});
     algebra_->add_summand(ranked, std::move(row));
   }
   return ranked;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -91,8 +92,9 @@ class Translator {
   // ordering.cpp
   Term comes_before(const Position& a, const Position& b, std::span<const sql::SortKey> keys);
   Term tie_break(const std::string& choice, std::size_t summand, const Terms& variables);
-  Bag rows_before(const Bag& bag, std::size_t first_key, std::span<const sql::SortKey> keys, const Position& own,
-                  const std::string& choice, const std::vector<Value>& partition = {});
+  Position position(const Open& row, std::size_t summand, const sql::Query& query, const std::string& choice);
+  Bag rows_before(const Bag& bag, const sql::Query& query, const Position& own, const std::string& choice,
+                  const std::vector<Value>& partition = {});
   Bag first_of_each(const sql::Query& query, const Bag& bag);
   Bag limit(const sql::Query& query, const Bag& bag, const Row& context);
   Bag with_rank(const sql::Query& query, const Bag& bag);
@@ -113,6 +115,7 @@ class Translator {
   Truth connect(sql::Logic logic, const std::vector<Truth>& parts);
   std::optional<Truth> list_comparison(const sql::Expr& expr, const Row& row);
   Truth row_comparison(const sql::Expr& expr, const Row& row);
+  Truth quantified(bool is_any, const Bag& bag, const std::function<Truth(const std::vector<Value>&)>& comparison_with);
   Truth quantified(const sql::Expr& expr, const Row& row);
   Term has_rows(const sql::Query& query, const Row& row);
 

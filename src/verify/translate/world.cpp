@@ -115,6 +115,10 @@ void World::scan(const Table& table, RelationId id, const std::set<ColumnId>& wa
     row.conditions.push_back(algebra_->not_null(identity.back()));
   }
   row.conditions.push_back(algebra_->member(table.name, identity));
+  if (const ColumnId whole{.relation = id, .index = ColumnId::kWholeRow}; wanted.contains(whole)) {
+    row.columns[whole] =
+        unknown(*algebra_, "row of " + table.name, identity, *symbols().type(type_oid::kRecord), false);
+  }
   for (auto each = wanted.lower_bound({.relation = id, .index = 0}); each != wanted.end() && each->relation == id;
        ++each) {
     row.columns[*each] = column(table, each->index, identity);
