@@ -76,6 +76,7 @@ class Score {
     const bool refuted = result.verdict == Verdict::Different;
     const bool to_prove = pair.label == Label::Equivalent && !pair.one_sided_error && !choices_->search_only;
     const bool to_refute = pair.label == Label::Different && !choices_->prove_only;
+    longest_ms_ = std::max(longest_ms_, result.elapsed.count());
     to_prove_ += to_prove ? 1 : 0;
     to_refute_ += to_refute ? 1 : 0;
     if ((proved && pair.label == Label::Different) || (result.prover_fault && pair.label != Label::Equivalent)) {
@@ -99,8 +100,8 @@ class Score {
   [[nodiscard]] bool has_false_verdict() const { return false_proofs_ + false_refutations_ > 0; }
 
   static void print_heading() {
-    fmt::print("\n{:<8} {:>12} {:>17} {:>14} {:>14} {:>11} {:>12}\n", "set", "false proofs", "false refutations",
-               "proved", "refuted", "ms to prove", "ms to refute");
+    fmt::print("\n{:<8} {:>12} {:>17} {:>14} {:>14} {:>11} {:>12} {:>14}\n", "set", "false proofs", "false refutations",
+               "proved", "refuted", "ms to prove", "ms to refute", "most ms over");
   }
 
   void print_figures() const {
@@ -111,9 +112,9 @@ class Score {
     const auto median = [](const std::vector<double>& times) {
       return times.empty() ? "-" : fmt::format("{:.1f}", measure::median(times));
     };
-    fmt::print("{:<8} {:>12} {:>17} {:>14} {:>14} {:>11} {:>12}\n", set_, false_proofs_, false_refutations_,
+    fmt::print("{:<8} {:>12} {:>17} {:>14} {:>14} {:>11} {:>12} {:>14.0f}\n", set_, false_proofs_, false_refutations_,
                share(proof_times_, to_prove_), share(refutation_times_, to_refute_), median(proof_times_),
-               median(refutation_times_));
+               median(refutation_times_), std::max(0.0, longest_ms_ - choices_->time_limit_ms));
   }
 
  private:
@@ -136,6 +137,7 @@ class Score {
   int false_refutations_ = 0;
   int to_prove_ = 0;
   int to_refute_ = 0;
+  double longest_ms_ = 0;
   std::vector<double> proof_times_;
   std::vector<double> refutation_times_;
 };

@@ -79,14 +79,14 @@ verify::Verification decide(const Arguments& arguments, sql::Mirror& mirror, con
 }  // namespace
 
 int verify_command(const Arguments& arguments) {
+  const measure::Stopwatch spent;
   require_tables(arguments, "verify");
   const workload::Entry a = read_statement(arguments.inputs.at(0));
   const workload::Entry b = read_statement(arguments.inputs.at(1));
   verify::Verification result;
   // Exit status 1 means "different" here, so a failure of ours must not end in it.
   try {
-    with_mirror(arguments,
-                [&](sql::Mirror& mirror) { result = decide(arguments, mirror, a, b, measure::Stopwatch()); });
+    with_mirror(arguments, [&](sql::Mirror& mirror) { result = decide(arguments, mirror, a, b, spent); });
   } catch (const db::StartupError& error) {
     result.reason = error.what();
   } catch (const db::ServerError& error) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "db/error.hpp"
@@ -43,6 +44,19 @@ bool depends_on_time_zone(const sql::Query& tree) {
   return depends;
 }
 
+// The rest is for the step under way to stop, and for the rollback.
+std::chrono::milliseconds time_to_search(std::chrono::milliseconds limit) {
+  constexpr std::chrono::milliseconds kLongestEnding{250};
+  return limit - std::min(limit / 8, kLongestEnding);
+}
+
+// One bad row fails a statement, and so hides what the others would show.
+Database with_one_row_of_each_table(Database database) {
+  std::set<std::size_t> tables;
+  std::erase_if(database.rows, [&](const Row& row) { return !tables.insert(row.table).second; });
+  return database;
+}
+
 class Search {
  public:
   Search(sql::Binder& binder, const sql::Statement& original, const sql::Statement& candidate,
@@ -52,7 +66,7 @@ class Search {
         candidate_(candidate),
         options_(options),
         outcome_(outcome),
-        deadline_(options.time_limit),
+        deadline_(time_to_search(options.time_limit)),
         original_text_(original.sql.text(), original.parameter_types),
         candidate_text_(candidate.sql.text(), candidate.parameter_types) {}
 
@@ -117,7 +131,10 @@ class Search {
     Answer from_nothing;
     for (int number = 0; number < most && !outcome_.witness; ++number) {
       deadline_.check();
-      const std::optional<Trial> trial = judge.examine(number == 0 ? empty : generator.next());
+      std::optional<Trial> trial = judge.examine(number == 0 ? empty : generator.next());
+      if (trial && trial->original.failed() && trial->candidate.failed() && trial->database.rows.size() > 1) {
+        trial = judge.examine(with_one_row_of_each_table(std::move(trial->database)));
+      }
       if (!trial) {
         continue;
       }

@@ -18,6 +18,9 @@ using std::chrono::milliseconds;
 constexpr milliseconds kLongestProof{10'000};
 constexpr milliseconds kSearchAfterProof{1000};
 constexpr int kDatabasesAfterProof = 25;
+constexpr milliseconds kSecondSearch{2000};
+constexpr int kDatabasesOfSecondSearch = 800;
+constexpr milliseconds kLongestCancellation{250};
 
 class Countdown {
  public:
@@ -56,10 +59,24 @@ std::string obstacle_to_proof(sql::Binder& binder, const sql::Statement& a, cons
 void search(sql::Binder& binder, const sql::Statement& a, const sql::Statement& b, const SearchOptions& options,
             Verification& result) {
   SearchOutcome found = find_counterexample(binder, a, b, options);
-  result.generated = {.databases = found.databases, .with_rows = found.databases_with_rows};
+  result.generated.databases += found.databases;
+  result.generated.with_rows += found.databases_with_rows;
   result.witness = std::move(found.witness);
   if (!found.why_not_run.empty()) {
     result.notes.push_back(fmt::format("The counterexample search could not run: {}.", found.why_not_run));
+  }
+}
+
+// A modifier changes no value that a client reads, but it is in the result's description, and so in a view or a table
+// that is made from it.
+void note_modifiers(const sql::Query& a, const sql::Query& b, Verification& result) {
+  for (std::size_t i = 0; i < std::min(a.outputs.size(), b.outputs.size()); ++i) {
+    const sql::Type& first = *a.outputs[i].expr.type->base;
+    const sql::Type& second = *b.outputs[i].expr.type->base;
+    if (first.oid == second.oid && first.typmod != second.typmod) {
+      result.notes.push_back(fmt::format("The column {} is {} in the first statement and {} in the second.",
+                                         a.outputs[i].name, first.sql, second.sql));
+    }
   }
 }
 
@@ -106,18 +123,32 @@ Verification verify(sql::Binder& binder, const sql::Statement& a, const sql::Sta
   const Proofs proofs = prove(binder, a, b, for_proof);
   Verification result{.reason = proofs.all.why_not, .proof_time = time.elapsed()};
 
+  if (a.tree && b.tree && !options.values_only) {
+    note_modifiers(*a.tree, *b.tree, result);
+  }
   SearchOptions for_search{.values_only = options.values_only, .time_limit = time.left() / (options.real_data ? 2 : 1)};
   if (proofs.all.proved) {
     for_search.time_limit = std::min(for_search.time_limit, kSearchAfterProof);
     for_search.most_databases = kDatabasesAfterProof;
   }
+  const Countdown search_time(for_search.time_limit);
   search(binder, a, b, for_search, result);
+  // Without a proof the search is all the evidence, and small statements get through its databases in a moment.
+  if (!proofs.all.proved && !result.witness && result.generated.databases > 1 && search_time.left() >= kSecondSearch) {
+    search(binder, a, b,
+           {.values_only = options.values_only,
+            .time_limit = kSecondSearch,
+            .most_databases = kDatabasesOfSecondSearch,
+            .seed = for_search.seed + 1},
+           result);
+  }
 
   RealDataOutcome real;
   if (options.real_data && !result.witness) {
+    const milliseconds allowed = time.left() - std::min(time.left() / 8, kLongestCancellation);
     real = compare_on_real_data(
         binder, a, b,
-        {.values_only = options.values_only, .parameter_sets = options.parameter_sets, .time_limit = time.left()});
+        {.values_only = options.values_only, .parameter_sets = options.parameter_sets, .time_limit = allowed});
     result.real = {.databases = real.databases, .with_rows = real.databases_with_rows};
     result.notes.insert(result.notes.end(), real.notes.begin(), real.notes.end());
   }

@@ -148,6 +148,20 @@ TEST_F(Counterexample, TriesAwkwardValues) {
   shop->refute("SELECT id FROM shop WHERE tags ? 'size'", "SELECT id FROM shop WHERE tags ->> 'size' IS NOT NULL");
 }
 
+TEST_F(Counterexample, TriesLongTextsAndLargerDocuments) {
+  shop->refute("SELECT city::varchar(40)::text AS city FROM shop", "SELECT city FROM shop");
+  shop->refute("SELECT left(city, 25) AS city FROM shop", "SELECT city FROM shop");
+  shop->refute(R"(SELECT id FROM shop WHERE tags -> 'a' = '["x"]')",
+               R"(SELECT id FROM shop WHERE tags @> '{"a": ["x"]}')");
+}
+
+TEST(CounterexampleValues, IncludeCompositesAndWrittenArrays) {
+  Subject subject({"CREATE TYPE span AS (low int, name text)", "CREATE TABLE reading (id int, s span, marks int[])"},
+                  true);
+  subject.refute("SELECT id FROM reading WHERE s IS NOT NULL", "SELECT id FROM reading WHERE NOT s IS NULL");
+  subject.refute("SELECT id FROM reading WHERE marks = ARRAY[31, 47, 5]", "SELECT id FROM reading WHERE false");
+}
+
 TEST_F(Counterexample, TriesParametersAndTimeZones) {
   EXPECT_THAT(
       shop->refute("SELECT id FROM shop WHERE city = $1", "SELECT id FROM shop WHERE city IS NOT DISTINCT FROM $1").sql,

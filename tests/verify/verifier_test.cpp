@@ -8,6 +8,7 @@
 #include <string>
 
 #include "sql/statement_error.hpp"
+#include "sql/tree/walk.hpp"
 #include "support/bound_database.hpp"
 #include "support/icu.hpp"
 
@@ -49,6 +50,35 @@ TEST_F(Verifier, RefutesWithAWitness) {
   EXPECT_EQ(result.verdict, Verdict::Different);
   EXPECT_THAT(result.witness.value_or(Witness{}).sql, HasSubstr("INSERT"));
   EXPECT_FALSE(result.prover_fault);
+}
+
+TEST_F(Verifier, NotesAnotherTypeModifier) {
+  const Verification result = run("SELECT 1.5::numeric(4,1) AS n", "SELECT 1.5 AS n");
+  EXPECT_EQ(result.verdict, Verdict::Proved);
+  EXPECT_THAT(result.notes, Contains(HasSubstr("n is numeric(4,1) in the first statement and numeric in the second")));
+}
+
+TEST_F(Verifier, TakesATableAsItIsDefinedAtEachCall) {
+  target.database.admin().execute("CREATE TABLE part (id int, item int)");
+  const std::string plain = "SELECT id FROM part";
+  const std::string joined = "SELECT DISTINCT part.id FROM part JOIN item ON item.id = part.item";
+  const db::Table& table =
+      *sql::relations_of(target.binder.bind(plain).tree.value()).front()->as<sql::TableScan>()->table;
+  const db::Table declared = table;
+  db::Table assumed = table;
+  assumed.not_null = assumed.not_null_with_children = {"id", "item"};
+  assumed.keys = {{.columns = {"id"}}};
+  assumed.foreign_keys = {{.columns = {"item"}, .parent = {"public", "item"}, .parent_columns = {"id"}}};
+
+  EXPECT_EQ(run(plain, joined).verdict, Verdict::Different);
+  target.mirror.redefine(table, assumed);
+  EXPECT_EQ(run(plain, joined).verdict, Verdict::Proved);
+  const SearchOutcome searched = find_counterexample(
+      target.binder, target.binder.bind(plain), target.binder.bind(joined), {.time_limit = 1min, .most_databases = 60});
+  EXPECT_EQ(searched.witness.value_or(Witness{}).sql, "");
+  EXPECT_GT(searched.databases_with_rows, 0) << searched.why_not_run;
+  target.mirror.redefine(table, declared);
+  EXPECT_EQ(run(plain, joined).verdict, Verdict::Different);
 }
 
 TEST_F(Verifier, ChecksErrorsInBothDirectionsUnlessOnlyValuesCount) {
@@ -103,10 +133,50 @@ TEST_F(Verifier, DoesNotTakeAnOpenChoiceOrATimeoutForADifference) {
   EXPECT_THAT(slow.notes, Contains(HasSubstr("Time ran out")));
 }
 
-TEST(Traps, GetNoFalseVerdict) {
+// A target whose database has a locale of its own.
+class LocalTarget {
+ public:
+  explicit LocalTarget(const std::string& locale) : session_(create(locale)), mirror_(session_), binder_(mirror_) {}
+
+  bool tells_apart(const std::string& a, const std::string& b) {
+    const SearchOutcome outcome =
+        find_counterexample(binder_, binder_.bind("SELECT w FROM word WHERE " + a),
+                            binder_.bind("SELECT w FROM word WHERE " + b), {.time_limit = 1min, .most_databases = 60});
+    EXPECT_TRUE(outcome.witness || outcome.databases_with_rows > 0) << outcome.why_not_run;
+    return outcome.witness.has_value();
+  }
+
+ private:
+  db::ConnectionOptions create(const std::string& locale) {
+    db::ConnectionOptions options = home_.as_superuser();
+    options.database = home_.name() + "_local";
+    home_.admin().execute("CREATE DATABASE " + options.database + " TEMPLATE template0 ENCODING 'UTF8' " + locale);
+    db::Connection(options).execute("CREATE TABLE word (w text)");
+    return options;
+  }
+
+  test::Database home_;
+  db::Session session_;
+  sql::Mirror mirror_;
+  sql::Binder binder_;
+};
+
+TEST(Witness, DoesNotRestOnTheMirrorsOrderOfTexts) {
   if (!test::target_has_icu()) {
     GTEST_SKIP() << "the target has no ICU";
   }
+  LocalTarget english("LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en'");
+  EXPECT_FALSE(english.tells_apart("w = 'B' AND w < 'a' OR w = 'x'", "w = 'x'"));
+  EXPECT_TRUE(english.tells_apart("w < 'm'", "w <= 'm'"));
+}
+
+TEST(Witness, DoesNotRestOnTheMirrorsLetters) {
+  LocalTarget ascii("LOCALE 'C'");
+  EXPECT_FALSE(ascii.tells_apart("w = 'é' AND upper(w) <> w OR w = 'x'", "w = 'x'"));
+  EXPECT_TRUE(ascii.tells_apart("w = 'a' AND upper(w) <> w OR w = 'x'", "w = 'x'"));
+}
+
+TEST(Traps, GetNoFalseVerdict) {
   const auto file = test::shared_data("equivalence/traps.jsonl");
   if (!file) {
     GTEST_SKIP() << "../shared/data/equivalence is missing";
@@ -119,6 +189,9 @@ TEST(Traps, GetNoFalseVerdict) {
   }
   int decided = 0;
   for (const auto& [schema, traps] : by_schema) {
+    if (!test::target_has_icu() && schema.find("icu") != std::string::npos) {
+      continue;
+    }
     test::BoundDatabase target(schema);
     for (const nlohmann::json& trap : traps) {
       SCOPED_TRACE(trap.at("name").get<std::string>());

@@ -18,9 +18,32 @@ bool sorts_text(const std::vector<sql::SortKey>& keys) {
   return std::ranges::any_of(keys, [](const sql::SortKey& key) { return is_default(key.expr->collation); });
 }
 
+// Which letters beyond ASCII these know, and in which cases, depends on the locale.
+std::multiset<std::string> calls_about_letters(const sql::Query& tree) {
+  static const std::set<std::string_view> kNames{"casefold", "initcap", "lower", "upper", "texticlike", "texticnlike"};
+  std::multiset<std::string> calls;
+  sql::for_each_expr(tree, [&](const sql::Expr& expr) {
+    const sql::Function* function = sql::function_of(expr);
+    if (function != nullptr && is_default(expr.input_collation) &&
+        (kNames.contains(function->name) || function->name.find("regex") != std::string::npos ||
+         function->name.starts_with("bpcharic"))) {
+      calls.insert(function->name);
+    }
+  });
+  return calls;
+}
+
+bool is_ascii(const std::vector<Value>& values) {
+  return std::ranges::all_of(values, [](const Value& value) {
+    return !value || std::ranges::all_of(*value, [](unsigned char c) { return c <= '\x7f'; });
+  });
+}
+
 }  // namespace
 
-CollationGuard::CollationGuard(const Schema& schema, const std::vector<const sql::Query*>& trees) : schema_(&schema) {
+CollationGuard::CollationGuard(const Schema& schema, const std::vector<const sql::Query*>& trees)
+    : schema_(&schema),
+      needs_ascii_(schema.is_copy && calls_about_letters(*trees.front()) != calls_about_letters(*trees.back())) {
   for (const sql::Query* tree : schema.sorts_as_target ? std::vector<const sql::Query*>() : trees) {
     sql::for_each_expr(*tree, [this](const sql::Expr& expr) { survey(expr); });
     for (const sql::Query* block : sql::all_blocks(*tree)) {
@@ -56,6 +79,9 @@ void CollationGuard::survey(const sql::Expr& expr) {
 
 // ICU's root collation stands in for the language's.
 bool CollationGuard::accepts(const Database& database, Testbed& testbed) const {
+  if (needs_ascii_ && !(is_ascii(database.parameters) && std::ranges::all_of(database.rows, is_ascii, &Row::values))) {
+    return false;
+  }
   if (!orders_text_) {
     return true;
   }

@@ -1,6 +1,7 @@
 #include "verify/search/constants.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "sql/facts/expressions.hpp"
 #include "sql/print/printer.hpp"
@@ -26,9 +27,42 @@ bool is_constant(const Expr& expr) {
 void collect(const Expr& expr, std::vector<const Expr*>& found) {
   if (is_constant(expr)) {
     found.push_back(&expr);
-  } else {
-    sql::for_each_child(expr, [&](const Expr& child) { collect(child, found); });
+    return;
   }
+  const auto* operation = expr.as<sql::Operation>();
+  const bool takes_whole_arrays = operation != nullptr && operation->form == sql::Operation::Form::Plain;
+  sql::for_each_child(expr, [&](const Expr& child) {
+    if (takes_whole_arrays && child.is<sql::ArrayOf>() && std::ranges::all_of(child.args, is_constant)) {
+      found.push_back(&child);
+    } else {
+      collect(child, found);
+    }
+  });
+}
+
+// The lengths at which it may cut a text: that of a cast's type, and a function's numbers, as in left(x, 8).
+std::vector<std::size_t> lengths_in(const Expr& expr) {
+  constexpr long kLongest = 2000;
+  constexpr long kTypmodHeader = 4;
+  std::vector<std::size_t> lengths;
+  const auto add = [&](long length) {
+    if (length > 1 && length <= kLongest) {
+      lengths.push_back(static_cast<std::size_t>(length));
+    }
+  };
+  if (expr.type->base->category != 'S') {
+    return lengths;
+  }
+  if (expr.is<sql::Cast>()) {
+    add(expr.type->base->typmod - kTypmodHeader);
+  } else if (expr.is<sql::Call>()) {
+    for (const Expr& arg : expr.args) {
+      if (const auto* constant = arg.as<sql::Constant>(); constant != nullptr && arg.type->category == 'N') {
+        add(std::strtol(constant->value.value_or("").c_str(), nullptr, 10));
+      }
+    }
+  }
+  return lengths;
 }
 
 void collect(const sql::Query& tree, std::vector<const Expr*>& found) {
@@ -62,6 +96,16 @@ Constants::Constants(const sql::Query& original, const sql::Query& candidate, co
   }
   fold(unknown, symbols, testbed);
   list_literals(groups);
+  std::set<std::size_t> lengths;
+  for (const sql::Query* tree : {&original, &candidate}) {
+    sql::for_each_expr(*tree, [&](const Expr& expr) {
+      for (const std::size_t length : lengths_in(expr)) {
+        if (lengths.insert(length).second) {
+          literals_.push_back({.shape = &shape(*expr.type), .text = std::string(length, 'a') + 'b'});
+        }
+      }
+    });
+  }
 }
 
 // By halves, so that one that fails does not take the others with it.

@@ -65,8 +65,7 @@ Mood Generator::next_mood() {
 }
 
 Instantiator Generator::instantiator(Draft& draft, const Style& style) {
-  return Instantiator(
-      {.draft = draft, .schema = *schema_, .constants = *constants_, .style = style, .random = random_, .lore = lore_});
+  return Instantiator(draft, *schema_, *constants_, style, random_, lore_, *deadline_);
 }
 
 Database Generator::build() {
@@ -100,6 +99,7 @@ void Generator::add_parents(Draft& draft, std::size_t table, std::size_t first_r
       present.insert(draft.signature(parent, reference.parent_columns));
     }
     for (const std::size_t row : rows) {
+      deadline_->check();
       const auto stays_null = [&](std::size_t column) {
         return child.columns[column].nullable && !child.columns[column].is_read &&
                !draft.rows[row].cells.contains(column);

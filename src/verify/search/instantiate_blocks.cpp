@@ -159,6 +159,7 @@ Instantiator::Terms Instantiator::group(const Query& query, const Demands& deman
 }
 
 void Instantiator::member(const Query& query, const Demands& demands) {
+  deadline_.check();
   for (const sql::FromItem& item : query.from) {
     from_item(item, query, demands);
   }

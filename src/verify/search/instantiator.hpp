@@ -23,22 +23,15 @@ struct Lore {
 // filters. Where there are several ways through, as with OR, it takes one by chance.
 class Instantiator {
  public:
-  struct Context {
-    Draft& draft;
-    const Schema& schema;
-    Constants& constants;
-    const Style& style;
-    Random& random;
-    Lore& lore;
-  };
-
-  explicit Instantiator(const Context& context)
-      : draft_(context.draft),
-        schema_(context.schema),
-        constants_(context.constants),
-        style_(context.style),
-        random_(context.random),
-        lore_(context.lore) {}
+  Instantiator(Draft& draft, const Schema& schema, Constants& constants, const Style& style, Random& random, Lore& lore,
+               const Deadline& deadline)
+      : draft_(draft),
+        schema_(schema),
+        constants_(constants),
+        style_(style),
+        random_(random),
+        lore_(lore),
+        deadline_(deadline) {}
 
   void add_statement(const sql::Query& statement);
 
@@ -105,6 +98,7 @@ class Instantiator {
   const Style& style_;
   Random& random_;
   Lore& lore_;
+  const Deadline& deadline_;
 
   std::map<sql::RelationId, Binding> bindings_;
   std::map<sql::RelationId, const sql::Cte*> ctes_;

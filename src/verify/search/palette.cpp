@@ -94,6 +94,16 @@ std::string with_other_case(std::string text, std::size_t count) {
   return text;
 }
 
+// A document that contains this one and is not equal to it, if it has an array or an object.
+std::string with_another_member(std::string json, Random& random) {
+  const std::size_t end = json.find_first_of("]}", random.below(json.size() + 1) / 2);
+  if (end != std::string::npos && end > 0) {
+    const bool is_first = json[end - 1] == '[' || json[end - 1] == '{';
+    json.insert(end, fmt::format("{}{}7", is_first ? "" : ", ", json[end] == '}' ? R"("z": )" : ""));
+  }
+  return json;
+}
+
 std::string without_last_character(std::string text) {
   constexpr unsigned kContinuationMask = 0xC0;
   constexpr unsigned kContinuation = 0x80;
@@ -133,6 +143,9 @@ Value simple_value(const Shape& shape, std::size_t number, const Style& style) {
       return fmt::format(R"(["{0}","{0}"])", simple_value(*shape.element, number, style).value_or(""));
     default:
       break;
+  }
+  if (!shape.labels.empty()) {
+    return shape.labels[number % shape.labels.size()];
   }
   if (shape.type == "bit") {
     return fmt::format("{:0{}b}", number % 2, shape.length < 1000 ? shape.length : 1);
@@ -290,8 +303,8 @@ std::string Palette::json(int depth) {
     const Constants::Literal* literal = random.chance(0.9) ? literal_like(text_shape) : nullptr;
     return literal != nullptr ? literal->text : word(random.below(2), 'a');
   };
-  if (const Constants::Literal* literal = random.chance(0.15) ? literal_like({.kind = Kind::Json}) : nullptr) {
-    return literal->text;
+  if (const Constants::Literal* literal = random.chance(0.25) ? literal_like({.kind = Kind::Json}) : nullptr) {
+    return random.chance(0.5) ? literal->text : with_another_member(literal->text, random);
   }
   if (depth < 3 && random.chance(depth == 0 ? 0.85 : 0.15)) {
     std::string object;

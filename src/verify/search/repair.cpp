@@ -301,9 +301,10 @@ class Inverter {
 
 class Repairer {
  public:
-  Repairer(Draft& draft, Palette& palette)
+  Repairer(Draft& draft, Palette& palette, const Deadline& deadline)
       : draft_(draft), palette_(palette), inverter_(draft, palette), goals_of_(draft.cells.size()) {
     for (std::size_t goal = 0; goal < draft.goals.size(); ++goal) {
+      deadline.check();
       for (const CellId cell : draft.cells_in(draft.goals[goal].condition)) {
         goals_of_[cell].push_back(goal);
       }
@@ -384,7 +385,7 @@ class Repairer {
 }  // namespace
 
 std::vector<Goal> repair(Draft& draft, Palette& palette, const Deadline& deadline) {
-  return Repairer(draft, palette).run(deadline);
+  return Repairer(draft, palette, deadline).run(deadline);
 }
 
 }  // namespace pgwhet::verify::search

@@ -1,14 +1,18 @@
 #include "verify/search/schema.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "db/quote.hpp"
 #include "sql/statement_error.hpp"
 #include "sql/tree/build.hpp"
 #include "sql/tree/walk.hpp"
+#include "verify/search/assumptions.hpp"
+#include "verify/search/palette.hpp"
 #include "verify/search/setup.hpp"
 
 namespace pgwhet::verify::search {
@@ -56,6 +60,26 @@ void open_views_in(sql::Query& block, sql::Binder& binder, sql::IdSource& ids, c
   }
 }
 
+// Values of a composite type: with all fields, with the first NULL, with others, and with none.
+std::vector<std::string> composite_samples(sql::Binder& binder, const std::string& type) {
+  std::optional<sql::Query> fields;
+  try {
+    fields = binder.bind(fmt::format("SELECT (NULL::{}).*", type)).tree;
+  } catch (const sql::StatementError&) {
+    return {};
+  }
+  const std::size_t count = fields ? fields->outputs.size() : 0;
+  const auto sample = [&](std::size_t number, std::size_t nulls) {
+    std::vector<std::string> texts(count);
+    for (std::size_t i = nulls; i < count; ++i) {
+      const Value value = simple_value(shape_of(*fields->outputs[i].expr.type), number, Style());
+      texts[i] = value ? db::quote_identifier(*value) : "";
+    }
+    return fmt::format("({})", fmt::join(texts, ","));
+  };
+  return {sample(0, 0), sample(0, 1), sample(1, 0), sample(0, count)};
+}
+
 class SchemaReader {
  public:
   SchemaReader(sql::Binder& binder, const Deadline& deadline) : binder_(&binder), deadline_(&deadline) {
@@ -83,6 +107,7 @@ class SchemaReader {
       schema_.sorts_as_target = db::sorts_by_bytes(binder_->mirror().target());
     }
     schema_.setup = schema_.is_copy ? constrain_copies(schema_, domain_checks_) : loosen_originals(schema_);
+    schema_.setup.insert(schema_.setup.end(), assumed_.begin(), assumed_.end());
     return std::move(schema_);
   }
 
@@ -96,10 +121,12 @@ class SchemaReader {
 
   void read_tables(const std::vector<const sql::Query*>& trees) {
     std::set<db::QualifiedName> names;
+    std::vector<const db::Table*> known;
     for (const sql::Query* tree : trees) {
       for (const sql::Relation* scan : scans_of(*tree)) {
-        if (!is_view(source_of(*scan))) {
-          names.insert(source_of(*scan).table->name);
+        const sql::TableScan& source = source_of(*scan);
+        if (!is_view(source) && names.insert(source.table->name).second) {
+          known.push_back(source.table);
         }
       }
     }
@@ -108,6 +135,7 @@ class SchemaReader {
     }
     deadline_->check();
     stored_ = db::read_stored_tables(binder_->mirror().target(), {names.begin(), names.end()});
+    assumed_ = add_assumptions(known, stored_);
     std::set<db::Oid> seen;
     for (const db::StoredTable& table : stored_) {
       add_table(table, seen);
@@ -141,6 +169,9 @@ class SchemaReader {
                                .sql_name = symbols.quote(column.name),
                                .shape = shape_of(column),
                                .nullable = !column.not_null});
+      if (column.category == 'C') {
+        table.columns.back().shape.labels = composite_samples(*binder_, column.type_sql);
+      }
     }
     places_[stored.oid] = schema_.tables.size();
     schema_.tables.push_back(std::move(table));
@@ -262,6 +293,7 @@ class SchemaReader {
   Schema schema_;
   std::vector<db::StoredTable> stored_;
   std::vector<db::DomainCheck> domain_checks_;
+  std::vector<std::string> assumed_;
   std::map<db::Oid, std::size_t> places_;
   bool reproduces_policies_ = true;
 };

@@ -70,9 +70,12 @@ std::string add_check(const Table& table, const std::string& condition) {
   return fmt::format("ALTER TABLE {} ADD CHECK ({}) NO INHERIT", table.sql_name, condition);
 }
 
+// No catalog has it, and assumptions.hpp sees to it.
+bool is_assumed(const Constraint& constraint) { return constraint.name.empty(); }
+
 // Empty if the copy needs nothing for it.
 std::string reproduce(const Table& table, const Constraint& constraint) {
-  if (!is_enforced(constraint)) {
+  if (!is_enforced(constraint) || is_assumed(constraint)) {
     return "";
   }
   switch (constraint.kind) {

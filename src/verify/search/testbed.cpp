@@ -168,8 +168,10 @@ bool Testbed::fill(const Database& database, const std::string& script) {
   }
 }
 
+// As one statement, since each has the time limit anew.
 bool Testbed::load(const Database& database) {
-  return fill(database, insert_statements(*schema_, database, destination()));
+  const std::string inserts = db::quote_literal(insert_statements(*schema_, database, destination()));
+  return fill(database, fmt::format("DO {};", db::quote_literal("BEGIN EXECUTE " + inserts + "; END")));
 }
 
 bool Testbed::load_what_fits(Database& database) {
