@@ -35,7 +35,11 @@ std::optional<Query> query_of(Composer& compose, const db::Table& view) {
       pattern.append(c == '{' || c == '}' ? 2 : 1, c);
     }
     std::optional<Expr> exists = compose(pattern + ")");
-    return exists ? std::optional(std::move(*exists->as<Subquery>()->query)) : std::nullopt;
+    if (!exists) {
+      return std::nullopt;
+    }
+    qualify_columns(*exists);  // Servers differ in which columns they print so.
+    return std::move(*exists->as<Subquery>()->query);
   } catch (const db::ServerError&) {
     return std::nullopt;
   }
