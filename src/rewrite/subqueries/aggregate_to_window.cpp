@@ -33,6 +33,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 
@@ -67,8 +68,9 @@ class WindowPlanner {
       plan_.base.relations.insert(partner);
     }
     const bool can_regroup = !has_outer_join(*block_) && !has_lateral_item(*block_);
-    if (!(can_regroup || (pairing_->size() == 1 && !is_null_extended(*block_, pairing_->begin()->second))) ||
-        !add_partitions() || !add_conditions() || !add_order() || !make_window_calls()) {
+    const bool can_wrap =
+        can_regroup || (pairing_->size() == 1 && !is_null_extended(*block_, pairing_->begin()->second));
+    if (!can_wrap || !add_partitions() || !add_conditions() || !add_order() || !make_window_calls()) {
       return std::nullopt;
     }
     if (can_regroup) {

@@ -10,7 +10,7 @@
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -75,7 +75,7 @@ std::optional<Aggregation> as_aggregation(const Expr& subquery, const RelationId
   const Facts& facts = subject.facts;
   const auto may_fail = [&](const Expr& part) { return facts.may_fail(part); };
   if (!value || contains(*value, [&](const Expr& part) { return part.is<Aggregate>() && may_fail(part); }) ||
-      anything_may_fail(correlation->rows, facts) || an_outer_operand_may_fail(correlation->keys, facts) ||
+      anything_may_fail(correlation->rows, facts) || an_operand_may_fail(correlation->keys, facts) ||
       std::ranges::any_of(correlation->others, may_fail)) {
     return std::nullopt;
   }
@@ -119,4 +119,4 @@ Expr value_from_groups(Expr value, const Query& grouped, const Relation& groups,
   return value;
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -7,7 +7,7 @@
 #include "rewrite/subqueries/correlation.hpp"
 
 // Subqueries that fold their rows into one value.
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 // Whether it gives one row of known aggregates. It may have a GROUP BY that its WHERE leaves one group, as some ORMs
 // write it; then it gives no row where it reads none.
@@ -41,4 +41,4 @@ sql::Expr value_from_groups(sql::Expr value, const sql::Query& grouped, const sq
 
 bool is_count(const sql::Expr& expr);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

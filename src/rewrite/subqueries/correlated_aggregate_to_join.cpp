@@ -31,6 +31,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 
@@ -122,6 +123,7 @@ std::vector<Expr> own_conditions(const Member& member) {
 
 std::vector<Expr> key_conditions(const Member& member) {
   std::vector<Expr> conditions;
+  conditions.reserve(member.aggregation.correlation.keys.size());
   for (const Link& link : member.aggregation.correlation.keys) {
     conditions.push_back(translated(link.condition, member.pairing));
   }
@@ -129,14 +131,10 @@ std::vector<Expr> key_conditions(const Member& member) {
 }
 
 // Filters of single relations may differ. A join that one side lacked would become a product.
-bool agree(const std::vector<Expr>& a, const std::vector<Expr>& b, bool but_for_filters) {
-  const auto covers = [&](const std::vector<Expr>& list, const std::vector<Expr>& wanted) {
-    return std::ranges::all_of(wanted, [&](const Expr& each) {
-      return (but_for_filters && free_relations(each).size() == 1) ||
-             find_condition(pointers_to(list), each) != nullptr;
-    });
-  };
-  return covers(a, b) && covers(b, a);
+std::vector<Expr> join_conditions_of(const Member& member) {
+  std::vector<Expr> conditions = own_conditions(member);
+  std::erase_if(conditions, [](const Expr& each) { return free_relations(each).size() == 1; });
+  return conditions;
 }
 
 // Sets the member's pairing if it can share the groups of `first`.
@@ -147,8 +145,8 @@ bool pair_up(Member& member, const Member& first) {
                      find_pairing(shared, rows, [](const Pairing&) { return true; }) &&
                      find_pairing(rows, shared, [&](const Pairing& pairing) {
                        member.pairing = pairing;
-                       return agree(key_conditions(member), key_conditions(first), false) &&
-                              agree(own_conditions(member), own_conditions(first), true);
+                       return same_conditions(key_conditions(member), key_conditions(first)) &&
+                              same_conditions(join_conditions_of(member), join_conditions_of(first));
                      });
   if (!found) {
     member.pairing.clear();
@@ -160,7 +158,7 @@ bool pair_up(Member& member, const Member& first) {
 std::vector<std::vector<Expr>> split_off_filters(Query& rows, const std::vector<Member>& members, IdSource& ids) {
   std::vector<std::vector<Expr>> filters;
   std::ranges::transform(members, std::back_inserter(filters), own_conditions);
-  if (std::ranges::all_of(filters, [&](const auto& each) { return agree(each, filters.front(), false); })) {
+  if (std::ranges::all_of(filters, [&](const auto& each) { return same_conditions(each, filters.front()); })) {
     return std::vector<std::vector<Expr>>(members.size());
   }
   flatten_inner_joins(rows);

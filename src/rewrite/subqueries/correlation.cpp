@@ -10,7 +10,7 @@
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -112,10 +112,9 @@ bool anything_may_fail(const Query& query, const Facts& facts) {
   return found;
 }
 
-bool an_outer_operand_may_fail(const std::vector<Link>& links, const Facts& facts) {
-  return std::ranges::any_of(links, [&](const Link& link) {
-    return contains(link.outer(), is_fallible) || facts.may_fail(link.inner());
-  });
+bool an_operand_may_fail(const std::vector<Link>& links, const Facts& facts) {
+  return std::ranges::any_of(
+      links, [&](const Link& link) { return contains(link.outer(), is_fallible) || facts.may_fail(link.inner()); });
 }
 
 bool derived_column_feeds_a_failure(const Subject& subject) {
@@ -194,4 +193,4 @@ std::string_view deciding_extreme(Comparison comparison) {
   return comparison == Comparison::Greater || comparison == Comparison::GreaterOrEqual ? "max" : "";
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -8,7 +8,7 @@
 #include "rewrite/rule.hpp"
 
 // Takes a subquery apart into rows that it can read once, and the comparisons that tie them to an outer row.
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using RelationIds = std::set<sql::RelationId>;
 
@@ -53,7 +53,7 @@ bool only_asks_for_a_row(const sql::Query& query);
 
 // Its conditions count too: a correlation keeps them from most rows, and after a rewrite nothing may.
 bool anything_may_fail(const sql::Query& query, const sql::Facts& facts);
-bool an_outer_operand_may_fail(const std::vector<Link>& links, const sql::Facts& facts);
+bool an_operand_may_fail(const std::vector<Link>& links, const sql::Facts& facts);
 
 // Whether something fallible is computed from a column of a derived table or CTE, where the planner can move it down to
 // rows that nothing asks for.
@@ -77,4 +77,4 @@ std::string_view deciding_extreme(sql::Comparison comparison);
 
 sql::Comparison mirrored(sql::Comparison comparison);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

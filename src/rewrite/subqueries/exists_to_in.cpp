@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "rewrite/edit.hpp"
+#include "rewrite/inspect.hpp"
 #include "rewrite/subqueries/correlation.hpp"
 #include "rewrite/subqueries/rules.hpp"
 #include "rewrite/subqueries/sites.hpp"
@@ -22,6 +23,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 
@@ -29,11 +31,7 @@ namespace {
 std::optional<Expr> as_comparison(const Link& link, Query& rows, Subject& subject) {
   const Expr& value = without_implicit_casts(link.inner());
   const Expr output(SubqueryOutput{static_cast<int>(rows.outputs.size())}, value.type, {}, value.collation);
-  const auto* column = value.as<ColumnRef>();
-  rows.outputs.push_back({.expr = value, .name = "?column?"});
-  if (column != nullptr && column->id.index >= 0) {
-    rows.outputs.back().name = subject.facts.relation(column->id.relation).columns[column->id.index].name;
-  }
+  rows.outputs.push_back({.expr = value, .name = name_for(value, subject.facts, "key")});
   Expr comparison = link.condition;
   replace_same(comparison.args[link.inner_side], value, output);
   if (link.inner_side == 0) {
@@ -51,7 +49,7 @@ std::optional<Expr> as_in(const Query& source, Subject& subject) {
   std::optional<Correlation> correlation =
       only_asks_for_a_row(source) ? correlate(source, free_relations(source)) : std::nullopt;
   if (!correlation || !correlation->others.empty() || anything_may_fail(correlation->rows, subject.facts) ||
-      an_outer_operand_may_fail(correlation->keys, subject.facts)) {
+      an_operand_may_fail(correlation->keys, subject.facts)) {
     return std::nullopt;
   }
   std::vector<Expr> comparisons;

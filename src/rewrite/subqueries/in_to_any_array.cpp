@@ -21,6 +21,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 

@@ -28,6 +28,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 
@@ -91,7 +92,7 @@ Join& join_with_predecessors(const Placement& place) {
 
 void decorrelate(Subject& subject, const Placement& place, const Correlation& correlation) {
   const Query source = source_of(place);
-  const Relation old = place.relation();
+  const Relation old = std::exchange(place.relation(), {});
   const bool has_one_row = source.group_by.empty();
   Query grouped = correlation.rows;
   grouped.group_by = source.group_by;

@@ -10,7 +10,7 @@
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -136,4 +136,4 @@ Expr Probe::all_comparisons() const {
   return make_logic(Logic::And, std::move(comparisons));
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -7,7 +7,7 @@
 #include "rewrite/subqueries/sites.hpp"
 
 // Tests of the form `x op ANY (subquery)` and `x op ALL (subquery)`, and copies of the subquery that answer them.
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 struct Field {
   sql::Expr comparison;  // x op SubqueryOutput
@@ -54,4 +54,4 @@ class Probe {
 // EXISTS (SELECT 1 ...) over a query with no outputs that matter.
 sql::Expr exists_row(sql::Query rows, sql::Symbols& symbols);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

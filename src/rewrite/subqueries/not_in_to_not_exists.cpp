@@ -22,6 +22,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 

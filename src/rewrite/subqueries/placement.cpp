@@ -5,7 +5,7 @@
 
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -61,4 +61,4 @@ void for_each_placement(Query& statement, const std::function<void(const Placeme
   }
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -4,7 +4,7 @@
 
 #include "rewrite/subqueries/correlation.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 // Where a relation stands in its block's FROM.
 struct Placement {
@@ -29,4 +29,4 @@ bool has_lateral_item(const sql::Query& block);
 
 void for_each_placement(sql::Query& statement, const std::function<void(const Placement&)>& visit);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -7,7 +7,7 @@
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -125,4 +125,4 @@ void Readers::keep_outputs(Query& block, const std::set<int>& needed) {
   }
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -7,7 +7,7 @@
 
 #include "rewrite/rule.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 // What the rest of a statement can see of each block's result.
 class Readers {
@@ -37,4 +37,4 @@ class Readers {
   std::map<const sql::Query*, Reading> readings_;
 };
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

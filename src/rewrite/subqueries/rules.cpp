@@ -23,6 +23,8 @@ std::vector<Rule> subqueries_rules() {
       {.name = "InToAnyArray", .find = in_to_any_array},
       {.name = "InToExists", .find = in_to_exists, .undoes = {"ExistsToIn"}},
       {.name = "ExistsToIn", .find = exists_to_in, .undoes = {"InToExists", "NotInToNotExists"}},
+      {.name = "IntersectToExists", .find = intersect_to_exists},
+      {.name = "ExceptToNotExists", .find = except_to_not_exists},
       {.name = "OuterJoinToNotExists", .find = outer_join_to_not_exists},
   };
 }

@@ -4,7 +4,7 @@
 
 #include "sql/tree/compare.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -81,4 +81,4 @@ std::optional<RunningOrder> as_running_order(const Expr& condition, const Pairin
   return condition.is<RowComparison>() ? from_rows(condition, pairing) : from_comparison(condition, pairing);
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -5,7 +5,7 @@
 
 #include "rewrite/subqueries/same_rows.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 // An order in which the rows that a subquery selects are those ahead of the outer row.
 struct RunningOrder {
@@ -20,4 +20,4 @@ struct RunningOrder {
 // Reads `s.d <= t.d`, `(s.d, s.id) < (t.d, t.id)` and `s.d < t.d OR s.d = t.d AND s.id <= t.id`, in any direction.
 std::optional<RunningOrder> as_running_order(const sql::Expr& condition, const Pairing& pairing);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -8,7 +8,7 @@
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -102,6 +102,13 @@ const Expr* find_condition(const std::vector<const Expr*>& list, const Expr& con
   return found == list.end() ? nullptr : *found;
 }
 
+bool same_conditions(const std::vector<Expr>& a, const std::vector<Expr>& b) {
+  const auto covers = [](const std::vector<const Expr*>& list, const std::vector<Expr>& wanted) {
+    return std::ranges::all_of(wanted, [&](const Expr& each) { return find_condition(list, each) != nullptr; });
+  };
+  return covers(pointers_to(a), b) && covers(pointers_to(b), a);
+}
+
 std::vector<const Expr*> pointers_to(const std::vector<Expr>& list) {
   std::vector<const Expr*> pointers;
   pointers.reserve(list.size());
@@ -119,4 +126,4 @@ bool is_null_extended(const Query& block, RelationId relation) {
   return std::ranges::any_of(block.from, [&](const FromItem& item) { return is_null_extended(item, relation, false); });
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -7,7 +7,7 @@
 #include "rewrite/subqueries/correlation.hpp"
 
 // Finds a subquery's relations and conditions again in another block.
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 // From each relation of one block to one of another that reads the same rows.
 using Pairing = std::map<sql::RelationId, sql::RelationId>;
@@ -22,6 +22,7 @@ sql::Expr translated(sql::Expr expr, const Pairing& pairing);
 
 // The operands of a comparison may be either way round. Null if the condition is not in the list.
 const sql::Expr* find_condition(const std::vector<const sql::Expr*>& list, const sql::Expr& condition);
+bool same_conditions(const std::vector<sql::Expr>& a, const std::vector<sql::Expr>& b);
 std::vector<const sql::Expr*> pointers_to(const std::vector<sql::Expr>& list);
 
 // Whether the link compares the key with the same value of the partner row.
@@ -30,4 +31,4 @@ bool compares_partners(const Link& link, const Pairing& pairing);
 // Whether an outer join can put NULLs in place of the relation's row.
 bool is_null_extended(const sql::Query& block, sql::RelationId relation);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

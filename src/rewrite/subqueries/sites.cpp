@@ -9,7 +9,7 @@
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
@@ -112,4 +112,4 @@ void for_each_clause_after_from(Query& block, const std::function<void(Expr&)>& 
   block.from = std::move(from);
 }
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

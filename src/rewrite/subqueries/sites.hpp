@@ -6,7 +6,7 @@
 #include "rewrite/rule.hpp"
 
 // The places where a test on a subquery can stand, and what the planner may do with it there.
-namespace pgwhet::rewrite {
+namespace pgwhet::rewrite::subqueries {
 
 struct Site {
   sql::Query* block = nullptr;
@@ -39,4 +39,4 @@ std::vector<const sql::Expr*> scalar_subqueries(const sql::Query& block);
 // The clauses that see all of the block's relations: those outside FROM.
 void for_each_clause_after_from(sql::Query& block, const std::function<void(sql::Expr&)>& visit);
 
-}  // namespace pgwhet::rewrite
+}  // namespace pgwhet::rewrite::subqueries

@@ -23,6 +23,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 
@@ -39,8 +40,7 @@ std::optional<Summary> summarize(const Query& source, const RelationIds& outer, 
   }
   const std::optional<Link> link = as_link(correlation->others.front(), relation_ids(source), outer);
   if (!link || link->comparison() == Comparison::Equal || anything_may_fail(correlation->rows, subject.facts) ||
-      an_outer_operand_may_fail(correlation->keys, subject.facts) ||
-      an_outer_operand_may_fail({*link}, subject.facts)) {
+      an_operand_may_fail(correlation->keys, subject.facts) || an_operand_may_fail({*link}, subject.facts)) {
     return std::nullopt;
   }
   Summary summary{.correlation = std::move(*correlation), .unequal = *link};

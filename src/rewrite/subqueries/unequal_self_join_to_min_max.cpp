@@ -24,6 +24,7 @@
 namespace pgwhet::rewrite {
 
 using namespace sql;
+using namespace subqueries;
 
 namespace {
 
@@ -110,11 +111,7 @@ bool sort_conditions(SelfJoin& plan, const Query& block, const Expr& inequality,
       twins.push_back(translated(*condition, {{plan.dropped, plan.kept}}));
     }
   }
-  const auto covers = [](const std::vector<Expr>& list, const std::vector<Expr>& wanted) {
-    return std::ranges::all_of(wanted,
-                               [&](const Expr& each) { return find_condition(pointers_to(list), each) != nullptr; });
-  };
-  return !plan.keys.empty() && covers(plan.filters, twins) && covers(twins, plan.filters);
+  return !plan.keys.empty() && same_conditions(plan.filters, twins);
 }
 
 bool others_read_only_keys(const SelfJoin& plan, Query block) {
