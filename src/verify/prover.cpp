@@ -226,13 +226,14 @@ ProofOutcome prove(Binder& binder, const Query& original, const Query& candidate
 ProofOutcome prove_same_rows(Binder& binder, const Query& original, const Query& candidate,
                              const ProofOptions& options) {
   const auto start = std::chrono::steady_clock::now();
+  const auto allowed = options.time_limit - options.time_limit / 6;  // Freeing an attempt's terms takes the rest.
   const Query first = with_literals_as_values(original);
   const Query second = with_literals_as_values(candidate);
   if (const std::optional<Query> wider = without_inner_limits(second);
-      wider && !same(first, second) && prove(binder, first, *wider, options, start + options.time_limit / 2).proved) {
+      wider && !same(first, second) && prove(binder, first, *wider, options, start + allowed / 2).proved) {
     return {.proved = true};
   }
-  return prove(binder, first, second, options, start + options.time_limit);
+  return prove(binder, first, second, options, start + allowed);
 }
 
 }  // namespace pgwhet::verify

@@ -36,7 +36,7 @@ std::optional<std::vector<Expr>> literal_items(const Expr& array) {
   const auto* literal = array.as<Constant>();
   const Type* element = array.type->element;
   if (literal == nullptr || !literal->value || element == nullptr ||
-      !(is_whole_number_type(*element) || is_text_type(*element) || element->oid == type_oid::kNumeric)) {
+      (!is_whole_number_type(*element) && !is_text_type(*element) && element->oid != type_oid::kNumeric)) {
     return std::nullopt;
   }
   std::vector<Expr> items;
