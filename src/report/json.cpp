@@ -82,7 +82,11 @@ Json finding_fields(const tune::Finding& finding, const TunedFiles& files) {
                  {"candidates_raced", finding.candidates_raced},
                  {"tuning_ms", rounded(finding.tuning_ms)},
                  {"overhead_ms", rounded(finding.overhead_ms)},
+                 {"trials", Json::array()},
                  {"alternatives", Json::array()}});
+  for (const tune::Trial& trial : finding.trials) {
+    fields["trials"].push_back({{"steps", trial.steps}, {"ms", rounded(trial.ms)}, {"finished", trial.finished}});
+  }
   for (const tune::Finding& alternative : finding.alternatives) {
     fields["alternatives"].push_back(finding_fields(alternative, {}));
   }

@@ -106,7 +106,6 @@ Entrant* Field::next(db::Milliseconds ceiling) {
       }
     }
     if (best == nullptr || is_ready) {
-      on_trial_ = best;
       return best != nullptr ? best->entrant : nullptr;
     }
     if (best->stage == Stage::Proposed) {
@@ -118,8 +117,9 @@ Entrant* Field::next(db::Milliseconds ceiling) {
   return nullptr;
 }
 
-void Field::learn() {
-  Node& node = *on_trial_;
+void Field::learn(const Entrant& entrant) {
+  Node& node = *node_of(&entrant);
+  finding_->trials.push_back({name_of(entrant.candidate), entrant.time.count(), entrant.state == State::Finished});
   if (node.entrant != race_->leader() && !node.candidate.steps.empty()) {
     ++losses_[node.candidate.steps.back().name];
   }

@@ -33,8 +33,8 @@ class Field {
   // The most promising of those that could still take the lead within `ceiling`, or null.
   measure::Entrant* next(db::Milliseconds ceiling);
 
-  // Takes in the result of the trial of what next() gave.
-  void learn();
+  // Takes in the result of a trial.
+  void learn(const measure::Entrant& entrant);
 
   // The leader without one of its steps, for each step that has not been left out yet.
   std::vector<measure::Entrant*> shorter_leaders();
@@ -90,7 +90,7 @@ class Field {
   Finding* finding_;
   CandidateTest qualifies_;
   std::deque<Node> nodes_;  // The original comes first.
-  Node* on_trial_ = nullptr;
+
   std::shared_ptr<const sql::Statement> printed_;
   db::Description description_;
   std::map<std::pair<std::string, db::Settings>, Node*> by_text_;

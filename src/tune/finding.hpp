@@ -28,6 +28,13 @@ struct Timing {
   std::vector<double> runs;
 };
 
+// A candidate's run in the race.
+struct Trial {
+  std::string steps;  // "InlineCte + NoNestedLoop"
+  double ms = 0;
+  bool finished = false;  // If not, it was cut off then.
+};
+
 struct Finding {
   std::string name;
   std::string location;  // "file:line"
@@ -42,6 +49,7 @@ struct Finding {
   std::optional<Timing> tuned_timing;
   double speedup = 1;  // A lower bound if the original timed out.
   int candidates_raced = 0;
+  std::vector<Trial> trials;  // In the order in which they ran.
   double tuning_ms = 0;
   double overhead_ms = 0;             // Of tuning_ms, our own binding and proposing.
   std::vector<Finding> alternatives;  // Beside a win: a much faster version to review, which needs constraints.

@@ -343,6 +343,7 @@ void tune_with_constraints(Workshop& workshop, measure::Runner& runner, Contest 
   QueryTuner(workshop, runner, std::move(contest), other).tune();
   finding.overhead_ms += other.overhead_ms;
   finding.candidates_raced += other.candidates_raced;
+  std::ranges::move(std::exchange(other.trials, {}), std::back_inserter(finding.trials));
   if (other.status != Status::Review) {
     return;
   }
@@ -351,8 +352,8 @@ void tune_with_constraints(Workshop& workshop, measure::Runner& runner, Contest 
     other.speedup = finding.original.value().ms / other.tuned_timing.value().ms;
     finding.alternatives.push_back(std::move(other));
   } else {
-    std::tie(other.tuning_ms, other.overhead_ms, other.candidates_raced) =
-        std::tie(finding.tuning_ms, finding.overhead_ms, finding.candidates_raced);
+    std::tie(other.tuning_ms, other.overhead_ms, other.candidates_raced, other.trials) =
+        std::tie(finding.tuning_ms, finding.overhead_ms, finding.candidates_raced, finding.trials);
     finding = std::move(other);
   }
 }

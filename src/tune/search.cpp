@@ -21,7 +21,16 @@ constexpr double kCeilingGrowth = 4;
 constexpr int kFewestTrials = 2;
 constexpr Milliseconds kTimeForEachTrial{60};  // Where trials are quicker than this, more of them are made.
 
-// False if time is too short to go on.
+// Both give false if time is too short to go on.
+bool give_trial(Entrant& entrant, Milliseconds ceiling, Field& field, Race& race, const Workshop& workshop) {
+  workshop.report("racing " + name_of(entrant.candidate));
+  if (!race.run(entrant, ceiling)) {
+    return false;
+  }
+  field.learn(entrant);
+  return true;
+}
+
 bool race_under(Milliseconds ceiling, Field& field, Race& race, const measure::Runner& runner, const Workshop& workshop,
                 int patience) {
   int trials = 0;
@@ -38,11 +47,9 @@ bool race_under(Milliseconds ceiling, Field& field, Race& race, const measure::R
     if (entrant == nullptr) {
       break;
     }
-    workshop.report("racing " + name_of(entrant->candidate));
-    if (!race.run(*entrant, ceiling)) {
+    if (!give_trial(*entrant, ceiling, field, race, workshop)) {
       return false;
     }
-    field.learn();
     ++trials;
     if (race.leader() == entrant) {
       trials = 0;
@@ -56,11 +63,9 @@ void shorten_leader(Field& field, Race& race, const Workshop& workshop) {
   for (std::vector<Entrant*> shorter; !(shorter = field.shorter_leaders()).empty();) {
     const Entrant* leader = race.leader();
     for (Entrant* entrant : shorter) {
-      if (race.leader() == leader && race.could_lead(*entrant, db::kNoLimit)) {
-        workshop.report("racing " + name_of(entrant->candidate));
-        if (!race.run(*entrant, db::kNoLimit)) {
-          return;
-        }
+      if (race.leader() == leader && race.could_lead(*entrant, db::kNoLimit) &&
+          !give_trial(*entrant, db::kNoLimit, field, race, workshop)) {
+        return;
       }
     }
   }
