@@ -11,6 +11,7 @@ using State = Entrant::State;
 
 constexpr double kNoise = 0.96;
 constexpr double kNearlyEqual = 1.1;
+constexpr double kWithinLuck = 1.35;
 constexpr Milliseconds kJitter{0.5};
 
 constexpr double kShortestUsefulShare = 0.25;  // Of the cut-off that was wanted.
@@ -54,6 +55,17 @@ bool Race::run(Entrant& entrant, Milliseconds ceiling) {
     try_entrant(entrant, cut_off_for(entrant, ceiling));
   }
   return !baseline_->error;
+}
+
+void Race::give_second_chance(Entrant& entrant) {
+  const Entrant* ahead = leader();
+  if (ahead == nullptr || entrant.state != State::Finished || entrant.time > ahead->time * kWithinLuck ||
+      !is_simpler(entrant.candidate, ahead->candidate) || nearly(ahead->time) > affordable_cut_off()) {
+    return;
+  }
+  if (const Timed run = runner_->time(entrant.candidate, nearly(ahead->time)); run.finished()) {
+    entrant.time = std::min(entrant.time, run.elapsed);
+  }
 }
 
 void Race::try_entrant(Entrant& entrant, Milliseconds cut_off) {

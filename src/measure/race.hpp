@@ -49,6 +49,9 @@ class Race {
   // and confirm a winner.
   bool run(Entrant& entrant, Milliseconds ceiling);
 
+  // The best of many runs is partly luck, so a simpler one that finished not far behind the leader may run once more.
+  void give_second_chance(Entrant& entrant);
+
   // The simplest of those about as fast as the fastest. Null if none looks faster than the original.
   [[nodiscard]] Entrant* leader();
 

@@ -22,15 +22,16 @@ using Kind = Source::Kind;
 constexpr int kMostAdmitted = 300;
 
 // Promise is a product of these, and only ever orders the trials.
-constexpr double kOriginalBehindLeader = 0.7;
-constexpr double kFinishedBehindLeader = 0.5;
-constexpr double kCutOff = 0.3;  // It may be the first step to a win, or only need another plan.
-constexpr double kFollowUp = 0.8;
+constexpr double kNarrowLead = 0.55;  // Which grows to 1 at twice the original's speed.
+constexpr double kBehindLeader = 0.5;
+constexpr double kCutOff = 0.35;  // It may be the first step to a win, or only need another plan.
+constexpr double kFollowUp = 0.6;
+constexpr double kSecondSetting = 0.5;
 constexpr double kEachLoss = 0.6;
 constexpr double kEachPlaceInList = 0.1;
 
 // Profiling is one more run, which only pays where there are more candidates than will be tried.
-constexpr std::size_t kFewestToProfileFor = 24;
+constexpr std::size_t kFewestToProfileFor = 20;
 constexpr double kLongestProfile = 0.1;  // Of the timeout, and of the time that is left.
 
 bool is_rewrite(const ActiveSource* source) { return source != nullptr && source->kind == Kind::Rewrites; }
@@ -39,7 +40,7 @@ const std::string& text_of(const Candidate& candidate) { return candidate.statem
 
 // Planner cost is too often wrong to count for much.
 double promise_by_cost(const db::Plan& before, const db::Plan& after) {
-  return std::clamp(std::sqrt((before.root.cost + 1) / (after.root.cost + 1)), 0.7, 2.0);
+  return std::clamp(std::pow((before.root.cost + 1) / (after.root.cost + 1), 0.25), 0.8, 1.4);
 }
 
 // A change that leaves most of the time where it was cannot gain much.
@@ -129,16 +130,23 @@ void Field::learn(const Entrant& entrant) {
 }
 
 // What building on a node is worth.
-double Field::standing(const Node& node, const Entrant* leader) {
-  if (node.entrant == nullptr) {
-    return leader == nullptr ? 1 : kOriginalBehindLeader;
+double Field::standing(const Node& node, const Entrant* leader) const {
+  if (node.parent == nullptr) {
+    return 1;
+  }
+  if (node.entrant != nullptr && node.entrant == leader) {
+    const std::optional<db::Milliseconds> original = race_->original_time();
+    return original ? std::min(1.0, kNarrowLead + (1 - kNarrowLead) * std::log2(*original / leader->time)) : 1;
+  }
+  if (node.stage != Stage::Entered) {
+    return node.stage == Stage::Out ? 0 : promise(node, leader);
   }
   switch (node.entrant->state) {
     case State::Finished:
-      return node.entrant == leader ? 1 : kFinishedBehindLeader;
+      return kBehindLeader * std::max(promise(node, leader), kBehindLeader);
     case State::CutOff:
     case State::Waiting:
-      return kCutOff;
+      return kCutOff * promise(node, leader);
     default:
       return 0;
   }
@@ -146,8 +154,8 @@ double Field::standing(const Node& node, const Entrant* leader) {
 
 double Field::promise(const Node& node, const Entrant* leader) const {
   double base = standing(*node.parent, leader);
-  if (node.follows_up && base > 0) {
-    base = std::max(base, kFollowUp * promise(*node.parent, leader) / node.parent->prior);
+  if (node.follows_up && node.parent->stage == Stage::Entered && node.parent->entrant->state == State::CutOff) {
+    base *= kFollowUp / kCutOff;
   }
   const auto lost = node.candidate.steps.empty() ? losses_.end() : losses_.find(node.candidate.steps.back().name);
   // A loss is no reason to doubt the same trial under a longer cut-off, nor what it leads to.
@@ -194,7 +202,8 @@ void Field::add_children(Node& base, const ActiveSource& source, bool follow_up)
          .parent = &base,
          .source = &source,
          .rewrites = base.rewrites + (rewriting ? 1 : 0),
-         .prior = 1 / (1 + kEachPlaceInList * place++),
+         .prior =
+             (rewriting || base.candidate.settings.empty() ? 1 : kSecondSetting) / (1 + kEachPlaceInList * place++),
          .follows_up = follow_up});
   }
 }
@@ -263,7 +272,7 @@ void Field::enter(Node& node) {
   const auto [known, is_new] = by_plan_.try_emplace(plan_for(node), &node);
   if (is_new || !workshop_->drop_repeated_plans) {
     const Node& parent = *node.parent;
-    node.prior *= promise_by_aim(parent.profile.value_or(parent.plan), node.plan);
+    node.prior *= parent.profile ? promise_by_aim(*parent.profile, node.plan) : 1;
     node.prior *= is_rewrite(node.source) ? promise_by_cost(parent.plan, node.plan) : 1;
     node.entrant = &race_->enter(node.candidate);
     node.stage = Stage::Entered;
@@ -295,7 +304,7 @@ void Field::take_profile(Node& node) {
     node.profile = runner_->session().profile(
         {node.candidate.statement->sql, node.candidate.settings, runner_->parameter_sets().front()},
         3 * *time + db::Milliseconds(50));
-  } catch (const db::ServerError&) {      // NOLINT(bugprone-empty-catch): the planner's costs then stand in.
+  } catch (const db::ServerError&) {      // NOLINT(bugprone-empty-catch): a profile only orders the trials.
   } catch (const db::ConnectionError&) {  // NOLINT(bugprone-empty-catch)
   }
 }

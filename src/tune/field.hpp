@@ -80,7 +80,7 @@ class Field {
   [[nodiscard]] Node* node_of(const measure::Entrant* entrant);
 
   [[nodiscard]] double promise(const Node& node, const measure::Entrant* leader) const;
-  [[nodiscard]] static double standing(const Node& node, const measure::Entrant* leader);
+  [[nodiscard]] double standing(const Node& node, const measure::Entrant* leader) const;
 
   void guarded(const std::function<void()>& work, std::string_view consequence);
 

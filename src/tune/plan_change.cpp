@@ -27,20 +27,20 @@ bool reads_a_cte(const PlanNode& node) {
   return node.type == "CTE Scan" || std::ranges::any_of(node.children, reads_a_cte);
 }
 
-double time_of(const PlanNode& node, bool profiled) { return profiled ? node.loops * node.ms_per_loop : node.cost; }
+double time_of(const PlanNode& node) { return node.loops * node.ms_per_loop; }
 
 // What runs in a loop may run less often in the other plan, and so does not count as kept.
-double time_kept(const PlanNode& node, const Shapes& shapes, std::multiset<std::size_t>& others, bool profiled) {
-  if (node.loops > 1 || node.relationship == "SubPlan") {
+double time_kept(const PlanNode& node, const Shapes& shapes, std::multiset<std::size_t>& others) {
+  if (node.loops > 1) {
     return 0;
   }
   if (const auto kept = others.find(shapes.at(&node)); kept != others.end() && !reads_a_cte(node)) {
     others.erase(kept);
-    return time_of(node, profiled);
+    return time_of(node);
   }
   double time = 0;
   for (const PlanNode& child : node.children) {
-    time += time_kept(child, shapes, others, profiled);
+    time += time_kept(child, shapes, others);
   }
   return time;
 }
@@ -56,9 +56,8 @@ double share_changed(const db::Plan& before, const db::Plan& after) {
   }
   // What differs between two plans of one shape, such as JIT or a condition, may be anywhere.
   const bool same_shape = add_shapes(before.root, shapes) == shapes.at(&after.root);
-  const bool profiled = before.root.loops > 0;
-  const double whole = time_of(before.root, profiled);
-  return same_shape || whole <= 0 ? 1 : std::max(0.0, 1 - time_kept(before.root, shapes, others, profiled) / whole);
+  const double whole = time_of(before.root);
+  return same_shape || whole <= 0 ? 1 : std::max(0.0, 1 - time_kept(before.root, shapes, others) / whole);
 }
 
 }  // namespace pgwhet::tune

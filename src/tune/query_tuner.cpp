@@ -37,11 +37,11 @@ constexpr int kWarmRuns = 3;
 constexpr std::size_t kMostDetours = 3;
 constexpr double kShortWait = 0.05;  // Of the timeout, for what will probably not finish.
 
-constexpr int kPatience = 16;
+constexpr int kPatience = 14;
+constexpr int kShortPatience = 4;  // After a leader was dropped, and under assumed constraints.
 
 // A change of schema is only worth asking for if it gains much.
 constexpr double kSpeedupForConstraints = 2;
-constexpr int kPatienceForConstraints = 4;
 
 // What candidates are made from, and what they have to beat.
 struct Contest {
@@ -79,7 +79,7 @@ class QueryTuner {
     const CandidateTest uses_assumption = [&](const Candidate& each) { return !relied_on(each, assumed_).empty(); };
     Field field(*workshop_, *runner_, race_, *original_, *finding_, assumed_.empty() ? nullptr : uses_assumption);
     for (int leaders = 0; leaders < kMostLeaders && !out_of_time_; ++leaders) {
-      search(field, race_, *runner_, *workshop_, assumed_.empty() ? kPatience : kPatienceForConstraints);
+      search(field, race_, *runner_, *workshop_, assumed_.empty() && leaders == 0 ? kPatience : kShortPatience);
       check_original(*baseline_);
       count_entrants();
       Entrant* leader = race_.leader();

@@ -18,6 +18,7 @@ constexpr double kFirstCeiling = 1.0 / 24;
 constexpr double kTimeWithoutGain = 2.0 / 3;
 constexpr double kCeilingGrowth = 4;
 
+constexpr double kClearGain = 1.25;  // Only this renews the patience, which noise must not.
 constexpr int kFewestTrials = 2;
 constexpr Milliseconds kTimeForEachTrial{60};  // Where trials are quicker than this, more of them are made.
 
@@ -34,6 +35,7 @@ bool give_trial(Entrant& entrant, Milliseconds ceiling, Field& field, Race& race
 bool race_under(Milliseconds ceiling, Field& field, Race& race, const measure::Runner& runner, const Workshop& workshop,
                 int patience) {
   int trials = 0;
+  Milliseconds to_beat = race.leader() != nullptr ? race.leader()->time : race.time_to_beat();
   measure::Stopwatch since_gain;
   const auto has_patience = [&] {
     const Milliseconds spent = since_gain.elapsed();
@@ -51,7 +53,8 @@ bool race_under(Milliseconds ceiling, Field& field, Race& race, const measure::R
       return false;
     }
     ++trials;
-    if (race.leader() == entrant) {
+    if (race.leader() == entrant && entrant->time * kClearGain < to_beat) {
+      to_beat = entrant->time;
       trials = 0;
       since_gain = {};
     }
@@ -63,6 +66,7 @@ void shorten_leader(Field& field, Race& race, const Workshop& workshop) {
   for (std::vector<Entrant*> shorter; !(shorter = field.shorter_leaders()).empty();) {
     const Entrant* leader = race.leader();
     for (Entrant* entrant : shorter) {
+      race.give_second_chance(*entrant);
       if (race.leader() == leader && race.could_lead(*entrant, db::kNoLimit) &&
           !give_trial(*entrant, db::kNoLimit, field, race, workshop)) {
         return;

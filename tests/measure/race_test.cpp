@@ -69,6 +69,19 @@ TEST(Race, PrefersThePlainerOfNearEquals) {
   EXPECT_EQ(track.race.leader(), far_faster);
 }
 
+TEST(Race, GivesASimplerRunnerUpASecondChance) {
+  Track track(0);
+  track.baseline.best = 5s;
+  Entrant& lucky = track.race.enter(track.napping(0, {{}, {}}));
+  Entrant& plain = track.race.enter(track.napping(0, {{}}));
+  lucky.state = plain.state = State::Finished;
+  lucky.time = 1000ms;
+  plain.time = 1300ms;
+  EXPECT_EQ(track.race.leader(), &lucky);
+  track.race.give_second_chance(plain);
+  EXPECT_EQ(track.race.leader(), &plain);
+}
+
 TEST(Race, RunsASlowOriginalOnlyFarEnoughToStayAhead) {
   Track track(100'000);
   Entrant& good = track.race.enter(track.napping(0));

@@ -18,17 +18,13 @@ TEST(PlanChange, WeighsAChangeByTheTimeOfWhatItReplaces) {
   const db::Plan without_big = plan_of("SELECT 1 UNION ALL SELECT sum(n) FROM small");
   const db::Plan without_small = plan_of("SELECT sum(n) FROM big UNION ALL SELECT 1");
 
-  db::Plan before = target.session.explain({both.sql});
-  EXPECT_GT(share_changed(before, without_big), 0.9);
-  EXPECT_LT(share_changed(before, without_small), 0.1);
-
-  // A profile outweighs the costs.
-  before = target.session.profile({both.sql}, db::kNoLimit);
+  db::Plan before = target.session.profile({both.sql}, db::kNoLimit);
   ASSERT_EQ(before.root.loops, 1);
   before.root.ms_per_loop = 100;
   before.root.children.at(0).ms_per_loop = 20;
   before.root.children.at(1).ms_per_loop = 80;
   EXPECT_DOUBLE_EQ(share_changed(before, without_small), 0.8);
+  EXPECT_DOUBLE_EQ(share_changed(before, without_big), 0.2);
 }
 
 }  // namespace
