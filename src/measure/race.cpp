@@ -41,6 +41,13 @@ bool Race::could_lead(const Entrant& entrant, Milliseconds ceiling) {
          (entrant.state == State::CutOff && nearly(entrant.time) < cut_off_for(entrant, ceiling));
 }
 
+bool Race::can_go_on() {
+  const Entrant* ahead = leader();
+  const bool needed = ahead != nullptr && affordable_cut_off() < ahead->time;
+  short_of_time_ = short_of_time_ || needed;
+  return !needed;
+}
+
 bool Race::run(Entrant& entrant, Milliseconds ceiling) {
   const Milliseconds wanted = cut_off_for(entrant, ceiling);
   if (const Milliseconds affordable = affordable_cut_off(); affordable < wanted) {

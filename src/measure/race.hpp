@@ -45,8 +45,11 @@ class Race {
   // it cut off too.
   [[nodiscard]] bool could_lead(const Entrant& entrant, Milliseconds ceiling);
 
-  // Gives it that trial. False if the race is over: the original has failed, or the runner's time is needed to compare
-  // and confirm a winner.
+  // False once the time that is left is needed for the leader.
+  bool can_go_on();
+
+  // Gives an entrant that trial. False if the race is over: the original has failed, or the runner's time is needed to
+  // compare and confirm a winner.
   bool run(Entrant& entrant, Milliseconds ceiling);
 
   // The best of many runs is partly luck, so a simpler one that finished not far behind the leader may run once more.

@@ -15,6 +15,7 @@ using measure::Step;
 // Each candidate costs a printing, a binding and a run, so a rule with many places is tried singly at only the first.
 constexpr std::size_t kMaxSinglePlaces = 4;
 constexpr std::size_t kMaxEditsAtOnce = 64;
+constexpr std::size_t kMaxBytesProposed = 2 << 20;  // Binding a megabyte takes about a second.
 
 // Moving an expression between blocks can change which block such an aggregate belongs to.
 bool has_outer_aggregate(const sql::Query& statement) {
@@ -104,6 +105,9 @@ class RuleSource : public measure::CandidateSource {
 
   void add(std::vector<Candidate>& candidates, const Candidate& base, const Rule& rule,
            std::optional<std::size_t> place) {
+    if (!candidates.empty() && candidates.size() * base.statement->sql.text().size() > kMaxBytesProposed) {
+      return;
+    }
     if (std::optional<Candidate> candidate = apply(base, rule, place)) {
       candidates.push_back(std::move(*candidate));
     }

@@ -14,6 +14,11 @@ std::string name_of(const db::QualifiedName& table, const Symbols& symbols) {
   return symbols.quote(table.schema) + "." + symbols.quote(table.name);
 }
 
+// Inheritance children are outside a table's constraints.
+std::string own_rows_of(const db::Table& table, const Symbols& symbols) {
+  return (table.has_children ? "ONLY " : "") + name_of(table.name, symbols);
+}
+
 std::string list_of(const std::vector<std::string>& columns, const Symbols& symbols, std::string_view prefix = "") {
   std::string list;
   for (const std::string& column : columns) {
@@ -46,8 +51,7 @@ std::string Constraint::ddl(const Symbols& symbols) const {
 }
 
 std::string Constraint::violation(const Symbols& symbols) const {
-  const std::string start =
-      fmt::format("SELECT FROM {}{} c WHERE", table->has_children ? "ONLY " : "", name_of(table->name, symbols));
+  const std::string start = fmt::format("SELECT FROM {} c WHERE", own_rows_of(*table, symbols));
   // Unlike IS NULL, these count a composite value with a NULL field as a value, as constraints do.
   if (const auto* not_null = std::get_if<NotNull>(&rule)) {
     return fmt::format("{} pg_catalog.num_nulls(c.{}) > 0 LIMIT 1", start, symbols.quote(not_null->column));
@@ -61,7 +65,7 @@ std::string Constraint::violation(const Symbols& symbols) const {
   return fmt::format(
       "{0} pg_catalog.num_nulls({1}) = 0 AND NOT EXISTS (SELECT FROM {2} p WHERE ({3}) = ({1})) "
       "HAVING pg_catalog.count(*) > 0",
-      start, list_of(reference.columns, symbols, "c."), name_of(reference.parent, symbols),
+      start, list_of(reference.columns, symbols, "c."), own_rows_of(*parent, symbols),
       list_of(reference.parent_columns, symbols, "p."));
 }
 

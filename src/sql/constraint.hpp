@@ -19,6 +19,7 @@ struct Constraint {
 
   const db::Table* table = nullptr;
   std::variant<NotNull, db::UniqueKey, db::ForeignKey> rule;
+  const db::Table* parent = nullptr;  // Of a foreign key.
 
   // As Facts puts it.
   [[nodiscard]] std::string description() const;

@@ -43,6 +43,18 @@ bool is_declared_unique(const StoredColumn& column) {
   return std::ranges::count(column.table->keys, std::vector{column.name}, &db::UniqueKey::columns) > 0;
 }
 
+// Whether a foreign key can be declared between its operands, in either direction.
+bool can_refer(const Expr& equality) {
+  const auto type_of = [](const Expr& operand) {
+    const db::Oid type = without_implicit_casts(operand).type->base->oid;
+    if (type == type_oid::kInt2 || type == type_oid::kInt4) {
+      return type_oid::kInt8;
+    }
+    return type == type_oid::kVarchar ? type_oid::kText : type;
+  };
+  return type_of(equality.args.front()) == type_of(equality.args.back());
+}
+
 class Guesser {
  public:
   Guesser(db::Session& target, const Query& statement) : facts_(statement) {
@@ -64,7 +76,7 @@ class Guesser {
     } else if (is_equality(expr)) {
       const auto left = stored_column(without_implicit_casts(expr.args.front()), facts_);
       const auto right = stored_column(without_implicit_casts(expr.args.back()), facts_);
-      if (left && right && *left != *right) {
+      if (left && right && *left != *right && can_refer(expr)) {
         equated_.insert({{*left, *right}, {*right, *left}});
       }
     }
@@ -91,10 +103,12 @@ class Guesser {
       return key.parent == parent.table->name && key.columns == std::vector{child.name};
     });
     if (!declared && is_declared_unique(parent)) {
-      constraints_.push_back({child.table, db::ForeignKey{.name = "(" + child.name + ") to " + parent.table->name.name,
-                                                          .columns = {child.name},
-                                                          .parent = parent.table->name,
-                                                          .parent_columns = {parent.name}}});
+      constraints_.push_back({child.table,
+                              db::ForeignKey{.name = "(" + child.name + ") to " + parent.table->name.name,
+                                             .columns = {child.name},
+                                             .parent = parent.table->name,
+                                             .parent_columns = {parent.name}},
+                              parent.table});
     }
   }
 
@@ -122,7 +136,9 @@ std::vector<Constraint> foreign_keys_in(const Statement& statement) {
   std::vector<Constraint> keys;
   for (const db::Table* table : tables) {
     for (const db::ForeignKey& key : table->foreign_keys) {
-      keys.push_back({table, key});
+      if (const auto parent = std::ranges::find(tables, key.parent, &db::Table::name); parent != tables.end()) {
+        keys.push_back({table, key, *parent});
+      }
     }
   }
   return keys;
@@ -138,17 +154,28 @@ std::vector<Constraint> relied_on(const measure::Candidate& candidate, std::vect
 }
 
 Probe probe(const Constraint& constraint, Binder& binder, measure::Runner& runner) {
+  std::optional<Statement> violation;
   try {
-    const Statement violation = binder.bind(constraint.violation(binder.symbols()));
-    bool broken = false;
-    const measure::Timed run =
-        runner.run_once({.sql = violation.sql}, runner.time_left() / 2, [&](const db::Rows&) { broken = true; });
-    if (!run.finished()) {
-      return Probe::Unknown;
-    }
-    return broken ? Probe::Broken : Probe::Holds;
+    violation = binder.bind(constraint.violation(binder.symbols()));
   } catch (const StatementError&) {
     return Probe::Unknown;
+  }
+  for (int attempts = 1;; ++attempts) {
+    bool broken = false;
+    const measure::Timed run =
+        runner.run_once({.sql = violation->sql}, runner.time_left() / 2, [&](const db::Rows&) { broken = true; });
+    switch (run.outcome) {
+      case measure::Outcome::Finished:
+        return broken ? Probe::Broken : Probe::Holds;
+      case measure::Outcome::TimedOut:
+        return run.hit_timeout ? Probe::Unknown : Probe::OutOfTime;
+      case measure::Outcome::Failed:
+        return Probe::Unknown;
+      case measure::Outcome::NoVerdict:
+        if (!runner.pause_before_retry(attempts)) {
+          return Probe::NoVerdict;
+        }
+    }
   }
 }
 

@@ -13,13 +13,19 @@ namespace pgwhet::tune {
 // contradict. Throws as Session::read_catalog does.
 std::vector<sql::Constraint> likely_constraints(db::Session& target, const sql::Query& statement);
 
-// The declared foreign keys of the statement's tables. Replication mode lets in rows that break them.
+// The declared foreign keys between the statement's tables. Replication mode lets in rows that break them.
 std::vector<sql::Constraint> foreign_keys_in(const sql::Statement& statement);
 
 // Those of `constraints` that the candidate's steps name.
 std::vector<sql::Constraint> relied_on(const measure::Candidate& candidate, std::vector<sql::Constraint> constraints);
 
-enum class Probe : std::uint8_t { Holds, Broken, Unknown };
+enum class Probe : std::uint8_t {
+  Holds,
+  Broken,
+  Unknown,  // The check fails, or cannot finish within the timeout.
+  OutOfTime,
+  NoVerdict,
+};
 Probe probe(const sql::Constraint& constraint, sql::Binder& binder, measure::Runner& runner);
 
 }  // namespace pgwhet::tune

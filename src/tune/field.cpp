@@ -32,7 +32,8 @@ constexpr double kEachPlaceInList = 0.1;
 
 // Profiling is one more run, which only pays where there are more candidates than will be tried.
 constexpr std::size_t kFewestToProfileFor = 20;
-constexpr double kLongestProfile = 0.1;  // Of the timeout, and of the time that is left.
+
+constexpr double kSideShare = 0.1;
 
 bool is_rewrite(const ActiveSource* source) { return source != nullptr && source->kind == Kind::Rewrites; }
 
@@ -68,7 +69,8 @@ Field::Field(Workshop& workshop, measure::Runner& runner, measure::Race& race, c
   }
   expand(root);
   // A plan can raise a candidate's promise, and the first steps are few enough to look at them all.
-  for (std::size_t i = 1, first_steps = nodes_.size(); i < first_steps; ++i) {
+  const measure::Stopwatch planning;
+  for (std::size_t i = 1, first_steps = nodes_.size(); i < first_steps && planning.elapsed() < side_time(); ++i) {
     admit(nodes_[i]);
   }
 }
@@ -88,7 +90,9 @@ void Field::start_rewrites() {
 }
 
 Entrant* Field::next(db::Milliseconds ceiling) {
-  while (!runner_->out_of_time()) {
+  const measure::Stopwatch planning;
+  while (!runner_->out_of_time() && race_->can_go_on()) {
+    const bool may_plan = planning.elapsed() < side_time();
     const Entrant* leader = race_->leader();
     Node* best = nullptr;
     double most = 0;
@@ -97,9 +101,9 @@ Entrant* Field::next(db::Milliseconds ceiling) {
       const bool owns_entrant = node.stage == Stage::Entered && node.entrant != nullptr;
       const bool ready = owns_entrant && race_->could_lead(*node.entrant, ceiling);
       double value = 0;
-      if (ready || (node.stage == Stage::Proposed && admitted_ < kMostAdmitted)) {
+      if (ready || (may_plan && node.stage == Stage::Proposed && admitted_ < kMostAdmitted)) {
         value = promise(node, leader);
-      } else if (owns_entrant && !node.expanded && (is_rewrite(node.source) || node.entrant == leader)) {
+      } else if (may_plan && owns_entrant && !node.expanded && (is_rewrite(node.source) || node.entrant == leader)) {
         value = standing(node, leader);
       }
       if (value > most) {
@@ -231,6 +235,9 @@ void Field::admit(Node& node) {
   }
   ++admitted_;
   node.stage = Stage::Out;
+  if (is_struck(node)) {
+    return;
+  }
   if (qualifies_ && !qualifies_(node.candidate)) {
     node.stage = Stage::Twin;
   } else if (!runner_->out_of_time()) {
@@ -291,12 +298,15 @@ void Field::enter(Node& node) {
   }
 }
 
+// The most that may go into planning or profiling between two trials.
+db::Milliseconds Field::side_time() const { return kSideShare * std::min(runner_->timeout(), runner_->time_left()); }
+
 void Field::take_profile(Node& node) {
   const std::optional<db::Milliseconds> time = node.entrant == nullptr ? race_->original_time()
                                                : node.entrant->state == State::Finished
                                                    ? std::optional(node.entrant->time)
                                                    : std::nullopt;
-  if (!time || *time > kLongestProfile * std::min(runner_->timeout(), runner_->time_left())) {
+  if (!time || *time > side_time()) {
     return;
   }
   workshop_->report("finding where the time goes");
@@ -328,6 +338,31 @@ Field::Node* Field::node_of(const Entrant* entrant) {
   const auto found = std::ranges::find_if(
       nodes_, [&](const Node& node) { return node.entrant == entrant && node.stage == Stage::Entered; });
   return entrant != nullptr && found != nodes_.end() ? &*found : nullptr;
+}
+
+// No setting makes a wrong rewrite right, and a further step only hides its fault.
+void Field::strike(Entrant& wrong) {
+  wrong.state = State::Dropped;
+  if (text_of(wrong.candidate) != text_of(nodes_.front().candidate)) {
+    wrong_texts_.insert(text_of(wrong.candidate));
+  }
+  for (const Node& node : nodes_) {
+    if (node.stage == Stage::Entered && is_struck(node)) {
+      node.entrant->state = State::Dropped;
+    }
+  }
+}
+
+bool Field::is_struck(const Node& node) const {
+  return node.parent != nullptr && (wrong_texts_.contains(text_of(node.candidate)) || is_struck(*node.parent));
+}
+
+std::vector<const sql::Statement*> Field::lineage(const Entrant& entrant) {
+  std::vector<const sql::Statement*> statements;
+  for (const Node* node = node_of(&entrant); node != nullptr; node = node->parent) {
+    statements.push_back(node->candidate.statement.get());
+  }
+  return statements;
 }
 
 std::vector<Entrant*> Field::shorter_leaders() {

@@ -39,6 +39,12 @@ class Field {
   // The leader without one of its steps, for each step that has not been left out yet.
   std::vector<measure::Entrant*> shorter_leaders();
 
+  // Drops a wrong entrant, all with its SQL, and all that were or will be made from those.
+  void strike(measure::Entrant& wrong);
+
+  // Its statement, and those of the candidates that it was made from.
+  [[nodiscard]] std::vector<const sql::Statement*> lineage(const measure::Entrant& entrant);
+
   // Why a candidate was lost for no fault of its own, if one was.
   [[nodiscard]] const std::optional<std::string>& no_verdict() const { return no_verdict_; }
 
@@ -72,7 +78,9 @@ class Field {
   Node* add(Node node);
   void admit(Node& node);
   [[nodiscard]] bool is_fit_to_plan(Node& node);
+  [[nodiscard]] bool is_struck(const Node& node) const;
   void enter(Node& node);
+  [[nodiscard]] db::Milliseconds side_time() const;
   void take_profile(Node& node);
   [[nodiscard]] std::string plan_for(Node& node);
   [[nodiscard]] measure::Candidate rewritable(const Node& node) const;
@@ -96,6 +104,7 @@ class Field {
   std::map<std::pair<std::string, db::Settings>, Node*> by_text_;
   std::map<std::string, Node*> by_plan_;
   std::map<std::string, int> losses_;  // By the name of the last step.
+  std::set<std::string> wrong_texts_;
   int admitted_ = 0;
   std::optional<std::string> no_verdict_;
 };

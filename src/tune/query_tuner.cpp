@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
-#include <map>
+
 #include <string>
 #include <utility>
 #include <vector>
@@ -42,6 +42,7 @@ constexpr int kShortPatience = 4;  // After a leader was dropped, and under assu
 
 // A change of schema is only worth asking for if it gains much.
 constexpr double kSpeedupForConstraints = 2;
+constexpr double kConfirmedSpeedupForConstraints = 1.8;
 
 // What candidates are made from, and what they have to beat.
 struct Contest {
@@ -64,20 +65,20 @@ class QueryTuner {
         race_(runner, *reference_, *baseline_, assumed_.empty() ? measure::kRequiredSpeedup : kSpeedupForConstraints),
         gate_(*workshop.binder, *original_->statement) {}
 
-  // Of a finding that is improved or to review.
-  [[nodiscard]] const std::optional<Candidate>& winner() const { return winner_; }
-
-  void tune() {
+  // Gives the candidate of a finding that is improved or to review.
+  std::optional<Candidate> tune() {
     // A longer original is timed warm later, when its rows are needed too.
     if (baseline_->best && *baseline_->best < kCheapToRepeat && assumed_.empty()) {
       time_original();
     }
     if (baseline_->best && baseline_->best->count() < measure::kRequiredSavingMs) {
       conclude_unchanged("it already runs in under a millisecond");
-      return;
+      return std::nullopt;
     }
-    const CandidateTest uses_assumption = [&](const Candidate& each) { return !relied_on(each, assumed_).empty(); };
-    Field field(*workshop_, *runner_, race_, *original_, *finding_, assumed_.empty() ? nullptr : uses_assumption);
+    const CandidateTest uses_assumption = [&](const Candidate& each) { return uses_a_likely_assumption(each); };
+    assume(assumed_);
+    Field& field = field_.emplace(*workshop_, *runner_, race_, *original_, *finding_,
+                                  assumed_.empty() ? nullptr : uses_assumption);
     for (int leaders = 0; leaders < kMostLeaders && !out_of_time_; ++leaders) {
       search(field, race_, *runner_, *workshop_, assumed_.empty() && leaders == 0 ? kPatience : kShortPatience);
       check_original(*baseline_);
@@ -87,12 +88,13 @@ class QueryTuner {
         break;
       }
       if (judge(*leader)) {
-        return;
+        return leader->candidate;
       }
       leader->state = State::Dropped;
     }
     no_verdict_ = no_verdict_ ? no_verdict_ : field.no_verdict();
     conclude_unchanged(why_unchanged());
+    return std::nullopt;
   }
 
  private:
@@ -124,20 +126,20 @@ class QueryTuner {
   }
 
   // The gates that a leader passes, in order. True if it has become the finding.
-  bool judge(const Entrant& leader) {
-    if (!constraints_hold(leader.candidate)) {
+  bool judge(Entrant& leader) {
+    if (!constraints_hold(leader)) {
       return false;
     }
     const Clearance clearance = verify(leader.candidate);
     if (!clearance.refutation.empty()) {
-      drop_as_wrong(leader.candidate, clearance.refutation);
+      drop_as_wrong(leader, clearance.refutation);
       return false;
     }
     workshop_->report("comparing rows");
     const Comparison comparison = measure::compare_rows(*runner_, *workshop_->binder, *reference_, *baseline_,
                                                         leader.candidate, comparison_options(leader));
     check_original(*baseline_);
-    if (!passes(comparison, leader.candidate)) {
+    if (!passes(comparison, leader)) {
       return false;
     }
     workshop_->report("confirming the gain");
@@ -151,24 +153,38 @@ class QueryTuner {
   }
 
   // Those that are assumed, and foreign keys even if they are declared.
-  bool constraints_hold(const Candidate& candidate) {
+  bool constraints_hold(Entrant& leader) {
     std::vector<sql::Constraint> doubtful = assumed_;
-    std::ranges::move(foreign_keys_in(*original_->statement), std::back_inserter(doubtful));
-    std::ranges::move(foreign_keys_in(*candidate.statement), std::back_inserter(doubtful));
-    for (const sql::Constraint& constraint : relied_on(candidate, doubtful)) {
-      const std::string violation = constraint.violation(workshop_->binder->symbols());
-      if (!probes_.contains(violation)) {
-        workshop_->report("checking that " + constraint.description() + " holds");
-        probes_[violation] = probe(constraint, *workshop_->binder, *runner_);
-      }
-      if (probes_[violation] != Probe::Holds) {
-        drop_as_wrong(candidate, fmt::format("it relies on {}, which {}", constraint.description(),
-                                             probes_[violation] == Probe::Broken ? "today's data breaks"
-                                                                                 : "could not be checked"));
-        return false;
-      }
+    for (const sql::Statement* statement : field_->lineage(leader)) {
+      std::ranges::move(foreign_keys_in(*statement), std::back_inserter(doubtful));
     }
-    return true;
+    return std::ranges::all_of(relied_on(leader.candidate, doubtful), [&](const sql::Constraint& constraint) {
+      return passes(probe_once(constraint), constraint, leader);
+    });
+  }
+
+  [[nodiscard]] std::optional<Probe> earlier_probe(const sql::Constraint& constraint) const {
+    const auto known = workshop_->probes.find(constraint.violation(workshop_->binder->symbols()));
+    return known != workshop_->probes.end() ? std::optional(known->second) : std::nullopt;
+  }
+
+  Probe probe_once(const sql::Constraint& constraint) {
+    if (const std::optional<Probe> known = earlier_probe(constraint)) {
+      return *known;
+    }
+    workshop_->report("checking that " + constraint.description() + " holds");
+    const Probe result = probe(constraint, *workshop_->binder, *runner_);
+    if (result != Probe::OutOfTime && result != Probe::NoVerdict) {
+      workshop_->probes.emplace(constraint.violation(workshop_->binder->symbols()), result);
+    }
+    return result;
+  }
+
+  [[nodiscard]] bool uses_a_likely_assumption(const Candidate& candidate) const {
+    const std::vector<sql::Constraint> used = relied_on(candidate, assumed_);
+    return !used.empty() && std::ranges::all_of(used, [&](const sql::Constraint& each) {
+      return earlier_probe(each).value_or(Probe::Holds) == Probe::Holds;
+    });
   }
 
   Clearance verify(const Candidate& candidate) {
@@ -176,16 +192,43 @@ class QueryTuner {
       return {};
     }
     workshop_->report("looking for a counterexample and a proof");
-    return gate_.check(*candidate.statement, runner_->time_left());
+    // It has to be right with just the constraints that the report will ask for.
+    assume(relied_on(candidate, assumed_));
+    Clearance clearance = gate_.check(*candidate.statement, runner_->time_left());
+    assume(assumed_);
+    return clearance;
   }
 
-  bool passes(const Comparison& comparison, const Candidate& candidate) {
+  void assume(const std::vector<sql::Constraint>& constraints) {
+    assumption_.emplace(workshop_->binder->mirror(), constraints);
+  }
+
+  bool passes(Probe result, const sql::Constraint& constraint, Entrant& leader) {
+    switch (result) {
+      case Probe::Holds:
+        return true;
+      case Probe::Broken:
+      case Probe::Unknown:
+        drop_as_wrong(leader, fmt::format("it relies on {}, which {}", constraint.description(),
+                                          result == Probe::Broken ? "today's data breaks" : "could not be checked"));
+        break;
+      case Probe::NoVerdict:
+        no_verdict_ = "the server would not check " + constraint.description();
+        break;
+      case Probe::OutOfTime:
+        out_of_time_ = true;
+        break;
+    }
+    return false;
+  }
+
+  bool passes(const Comparison& comparison, Entrant& leader) {
     switch (comparison.verdict) {
       case Comparison::Verdict::Same:
       case Comparison::Verdict::Uncompared:
         return true;
       case Comparison::Verdict::Different:
-        drop_as_wrong(candidate, comparison.reason);
+        drop_as_wrong(leader, comparison.reason);
         break;
       case Comparison::Verdict::NoVerdict:
         no_verdict_ = comparison.reason;
@@ -214,15 +257,9 @@ class QueryTuner {
     return false;
   }
 
-  // No setting makes a wrong rewrite right.
-  void drop_as_wrong(const Candidate& wrong, const std::string& difference) {
-    note(fmt::format("{} was dropped: {}.", name_of(wrong), difference));
-    for (Entrant& entrant : race_.entrants()) {
-      const std::string& text = entrant.candidate.statement->sql.text();
-      if (text == wrong.statement->sql.text() && text != original_->statement->sql.text()) {
-        entrant.state = State::Dropped;
-      }
-    }
+  void drop_as_wrong(Entrant& wrong, const std::string& difference) {
+    note(fmt::format("{} was dropped: {}.", name_of(wrong.candidate), difference));
+    field_->strike(wrong);
   }
 
   measure::ComparisonOptions comparison_options(const Entrant& leader) {
@@ -258,7 +295,7 @@ class QueryTuner {
     const Timing after{.ms = measure::median(confirmation.candidate_runs), .runs = confirmation.candidate_runs};
     finding_->original = before;
     finding_->tuned_timing = after;
-    winner_ = winner;
+
     finding_->tuned = to_proposal(winner);
     for (const sql::Constraint& constraint : relied_on(winner, assumed_)) {
       finding_->tuned->needs.push_back(constraint.ddl(workshop_->binder->symbols()));
@@ -325,8 +362,9 @@ class QueryTuner {
   Finding* finding_;
   measure::Race race_;
   Gate gate_;
-  std::map<std::string, Probe> probes_;
-  std::optional<Candidate> winner_;
+  std::optional<sql::Assumption> assumption_;
+  std::optional<Field> field_;
+
   std::optional<std::string> no_verdict_;
   bool out_of_time_ = false;
 };
@@ -337,14 +375,14 @@ void tune_with_constraints(Workshop& workshop, measure::Runner& runner, Contest 
   if (contest.assumed.empty()) {
     return;
   }
-  const sql::Assumption assumption(workshop.binder->mirror(), contest.assumed);
+
   Finding other{
       .name = finding.name, .location = finding.location, .sql = finding.sql, .parameter_sets = finding.parameter_sets};
   QueryTuner(workshop, runner, std::move(contest), other).tune();
   finding.overhead_ms += other.overhead_ms;
   finding.candidates_raced += other.candidates_raced;
   std::ranges::move(std::exchange(other.trials, {}), std::back_inserter(finding.trials));
-  if (other.status != Status::Review) {
+  if (other.status != Status::Review || other.speedup < kConfirmedSpeedupForConstraints) {
     return;
   }
   if (finding.status == Status::Improved) {
@@ -363,23 +401,22 @@ void tune_with_constraints(Workshop& workshop, measure::Runner& runner, Contest 
 void tune_query(Workshop& workshop, measure::Runner& runner, const Candidate& original, measure::Baseline& baseline,
                 Finding& finding) {
   Contest contest{.original = &original, .reference = &original, .baseline = &baseline};
-  QueryTuner tuner(workshop, runner, contest, finding);
-  tuner.tune();
+  const std::optional<Candidate> winner = QueryTuner(workshop, runner, contest, finding).tune();
   if (finding.printed_sql.empty() || finding.status == Status::Review || finding.reason == kCutShort ||
       runner.out_of_time()) {
     return;
   }
   measure::Baseline of_winner;
-  if (tuner.winner()) {
+  if (winner) {
     of_winner.best = Milliseconds(finding.tuned_timing.value().ms);
-    contest.reference = &*tuner.winner();
+    contest.reference = &*winner;
     contest.baseline = &of_winner;
   }
   // What has been found stands, whatever becomes of this.
   try {
     tune_with_constraints(workshop, runner, std::move(contest), finding);
   } catch (const db::Interrupted&) {  // NOLINT(bugprone-empty-catch): the loop sees the request too.
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {
     finding.notes.push_back(fmt::format("Rewrites that need further constraints were not tried: {}.", error.what()));
   }
 }

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "sql/binder.hpp"
+#include "tune/constraints.hpp"
 #include "tune/sources.hpp"
 
 namespace pgwhet::tune {
@@ -18,6 +21,7 @@ struct Workshop {
   std::vector<ActiveSource> sources;
   bool drop_repeated_plans = true;
   std::function<void(std::string_view activity)> report;
+  std::map<std::string, Probe> probes;  // By their SQL: each is a scan of a table, and is made once in a run.
 };
 
 }  // namespace pgwhet::tune

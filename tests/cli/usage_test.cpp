@@ -44,6 +44,7 @@ TEST(Usage, BadUsageAndInputGiveStatus2BeforeConnecting) {
   expect_refusal(tune({"--set", "work_mem", "-"}), 2, "NAME=VALUE");
   expect_refusal(tune({"--use", "llm", "-"}), 2, "cannot ask a language model");
   expect_refusal(tune({"--use", "rules,luck", "-"}), 2, "luck");
+  expect_refusal(tune({"--without", "InlineCte,Luck", "-"}), 2, "no step \"Luck\"");
   expect_refusal(tune({"-", "-"}), 2, "only once");
   expect_refusal(tune({"--format", "json", folder.path() / "missing.sql"}), 2, "missing.sql: No such file");
   expect_refusal(tune({"--out", write_file(folder.path() / "file", ""), "-"}), 2, "Not a directory");

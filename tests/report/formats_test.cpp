@@ -51,6 +51,19 @@ typo: failed
 )");
 }
 
+TEST(Formats, ShowAnAlternativeWithItsDdl) {
+  tune::Finding alternative = win("q");
+  alternative.status = tune::Status::Review;
+  alternative.tuned.value().needs = {"ALTER TABLE t ADD UNIQUE (a);"};
+  tune::Findings findings{.queries = {win("q")}};
+  findings.queries.front().alternatives = {alternative};
+  EXPECT_THAT(to_text(findings, {}), HasSubstr("only safe after: ALTER TABLE t ADD UNIQUE (a);"));
+  EXPECT_THAT(to_html(findings), HasSubstr("only safe after: ALTER TABLE t ADD UNIQUE (a);"));
+  const nlohmann::json fields = nlohmann::json::parse(to_json(findings))["queries"][0]["alternatives"][0];
+  EXPECT_EQ(fields["status"], "review");
+  EXPECT_EQ(fields["tuned"]["needs"][0], "ALTER TABLE t ADD UNIQUE (a);");
+}
+
 TEST(Text, SaysAtLeastForAnOriginalThatTimedOut) {
   tune::Finding finding = win("q");
   finding.original = tune::Timing{.ms = 60000, .timed_out = true};

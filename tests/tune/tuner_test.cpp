@@ -146,8 +146,9 @@ TEST_F(Tuner, PassesOverWrongCandidatesToTheRightOne) {
   EXPECT_EQ(finding.status, Status::Improved);
   EXPECT_THAT(steps_of(finding), ElementsAre("Right"));
   EXPECT_EQ(finding.reason, "Because of Right.");
-  EXPECT_THAT(finding.notes, testing::UnorderedElementsAre(StartsWith("WrongType was dropped"), StartsWith("Raises was dropped"),
-                                         StartsWith("WrongRows was dropped"), HasSubstr("search could not run")));
+  EXPECT_THAT(finding.notes,
+              testing::UnorderedElementsAre(StartsWith("WrongType was dropped"), StartsWith("Raises was dropped"),
+                                            StartsWith("WrongRows was dropped"), HasSubstr("search could not run")));
   EXPECT_DOUBLE_EQ(finding.speedup,
                    finding.original.value_or(Timing{}).ms / finding.tuned_timing.value_or(Timing{}).ms);
   EXPECT_GT(finding.overhead_ms, 0);
@@ -166,6 +167,13 @@ TEST_F(Tuner, DropsARewriteThatIsRightOnlyOnTodaysData) {
   const Finding finding = tune_one(kNeedlessJoins, offering({{"Lucky", "SELECT id FROM item WHERE kind IS NOT NULL"}}));
   EXPECT_EQ(finding.status, Status::Unchanged);
   EXPECT_THAT(finding.notes, Contains(StartsWith("Lucky was dropped: on a generated database")));
+}
+
+TEST_F(Tuner, DropsWhatWasMadeFromAWrongRewrite) {
+  const Finding finding = tune_one("SELECT id FROM item WHERE nap(300)",
+                                   offering({{"Wrong", "SELECT id FROM item WHERE id > 1"},
+                                             {"Hidden", "SELECT id FROM item WHERE nap(100)", "Wrong"}}));
+  EXPECT_EQ(finding.status, Status::Unchanged);
 }
 
 TEST_F(Tuner, TrustsAGuessOnceItIsProved) {
@@ -349,6 +357,18 @@ TEST_F(Tuner, ReturnsWhatWasFinishedAfterAnInterrupt) {
   const Findings early = tune_all(workload, {}, {.on_progress = [](const Progress&) { db::request_interrupt(); }});
   EXPECT_TRUE(early.interrupted);
   EXPECT_EQ(early.queries.front().status, Status::Skipped);
+}
+
+TEST_F(Tuner, ListsWhatAFirstStepMakesPossible) {
+  db::Session session(database.as_reader());
+  sql::Mirror mirror(session);
+  const Listing listing = list_rewrites(mirror, {entry(R"(
+    SELECT t.kind, (SELECT sum(again.id) FROM (SELECT * FROM item WHERE id > 3) u JOIN item again ON again.id = u.id
+                    WHERE u.kind = t.kind)
+    FROM (SELECT kind FROM item WHERE id > 3) t GROUP BY t.kind)")})
+                              .front();
+  const auto is_one_block = [](const Proposal& each) { return each.sql.rfind("SELECT") == 0; };
+  EXPECT_THAT(listing.candidates, Contains(testing::Truly(is_one_block)));
 }
 
 TEST_F(Tuner, ListsRewritesWithoutRunningAnything) {
