@@ -118,6 +118,32 @@ class Guesser {
   std::vector<Constraint> constraints_;
 };
 
+Probe look_for(const std::string& text, Binder& binder, measure::Runner& runner) {
+  std::optional<Statement> violation;
+  try {
+    violation = binder.bind(text);
+  } catch (const StatementError&) {
+    return Probe::Unknown;
+  }
+  for (int attempts = 1;; ++attempts) {
+    bool broken = false;
+    const measure::Timed run =
+        runner.run_once({.sql = violation->sql}, runner.time_left() / 2, [&](const db::Rows&) { broken = true; });
+    switch (run.outcome) {
+      case measure::Outcome::Finished:
+        return broken ? Probe::Broken : Probe::Holds;
+      case measure::Outcome::TimedOut:
+        return run.hit_timeout ? Probe::Unknown : Probe::OutOfTime;
+      case measure::Outcome::Failed:
+        return Probe::Unknown;
+      case measure::Outcome::NoVerdict:
+        if (!runner.pause_before_retry(attempts)) {
+          return Probe::NoVerdict;
+        }
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Constraint> likely_constraints(db::Session& target, const Query& statement) {
@@ -153,30 +179,21 @@ std::vector<Constraint> relied_on(const measure::Candidate& candidate, std::vect
   return constraints;
 }
 
-Probe probe(const Constraint& constraint, Binder& binder, measure::Runner& runner) {
-  std::optional<Statement> violation;
-  try {
-    violation = binder.bind(constraint.violation(binder.symbols()));
-  } catch (const StatementError&) {
-    return Probe::Unknown;
+Probe Prober::probe(const Constraint& constraint, measure::Runner& runner) {
+  const std::string violation = constraint.violation(binder_->symbols());
+  if (const auto known = answers_.find(violation); known != answers_.end()) {
+    return known->second;
   }
-  for (int attempts = 1;; ++attempts) {
-    bool broken = false;
-    const measure::Timed run =
-        runner.run_once({.sql = violation->sql}, runner.time_left() / 2, [&](const db::Rows&) { broken = true; });
-    switch (run.outcome) {
-      case measure::Outcome::Finished:
-        return broken ? Probe::Broken : Probe::Holds;
-      case measure::Outcome::TimedOut:
-        return run.hit_timeout ? Probe::Unknown : Probe::OutOfTime;
-      case measure::Outcome::Failed:
-        return Probe::Unknown;
-      case measure::Outcome::NoVerdict:
-        if (!runner.pause_before_retry(attempts)) {
-          return Probe::NoVerdict;
-        }
-    }
+  const Probe answer = look_for(violation, *binder_, runner);
+  if (answer != Probe::OutOfTime && answer != Probe::NoVerdict) {
+    answers_.emplace(violation, answer);
   }
+  return answer;
+}
+
+bool Prober::has_failed(const Constraint& constraint) const {
+  const auto known = answers_.find(constraint.violation(binder_->symbols()));
+  return known != answers_.end() && known->second != Probe::Holds;
 }
 
 }  // namespace pgwhet::tune

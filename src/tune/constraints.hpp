@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "measure/runner.hpp"
@@ -26,6 +28,18 @@ enum class Probe : std::uint8_t {
   OutOfTime,
   NoVerdict,
 };
-Probe probe(const sql::Constraint& constraint, sql::Binder& binder, measure::Runner& runner);
+
+// Checks constraints on the target. Each check scans a table, so its answer is kept for the whole run.
+class Prober {
+ public:
+  explicit Prober(sql::Binder& binder) : binder_(&binder) {}
+
+  Probe probe(const sql::Constraint& constraint, measure::Runner& runner);
+  [[nodiscard]] bool has_failed(const sql::Constraint& constraint) const;
+
+ private:
+  sql::Binder* binder_;
+  std::map<std::string, Probe> answers_;  // By their SQL.
+};
 
 }  // namespace pgwhet::tune

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 
 #include "db/error.hpp"
 #include "tune/intake.hpp"
-#include "tune/plan_change.hpp"
 #include "tune/planning_load.hpp"
 
 namespace pgwhet::tune {
@@ -21,15 +19,6 @@ using Kind = Source::Kind;
 
 constexpr int kMostAdmitted = 300;
 
-// Promise is a product of these, and only ever orders the trials.
-constexpr double kNarrowLead = 0.55;  // Which grows to 1 at twice the original's speed.
-constexpr double kBehindLeader = 0.5;
-constexpr double kCutOff = 0.35;  // It may be the first step to a win, or only need another plan.
-constexpr double kFollowUp = 0.6;
-constexpr double kSecondSetting = 0.5;
-constexpr double kEachLoss = 0.6;
-constexpr double kEachPlaceInList = 0.1;
-
 // Profiling is one more run, which only pays where there are more candidates than will be tried.
 constexpr std::size_t kFewestToProfileFor = 20;
 
@@ -38,16 +27,6 @@ constexpr double kSideShare = 0.1;
 bool is_rewrite(const ActiveSource* source) { return source != nullptr && source->kind == Kind::Rewrites; }
 
 const std::string& text_of(const Candidate& candidate) { return candidate.statement->sql.text(); }
-
-// Planner cost is too often wrong to count for much.
-double promise_by_cost(const db::Plan& before, const db::Plan& after) {
-  return std::clamp(std::pow((before.root.cost + 1) / (after.root.cost + 1), 0.25), 0.8, 1.4);
-}
-
-// A change that leaves most of the time where it was cannot gain much.
-double promise_by_aim(const db::Plan& before, const db::Plan& after) {
-  return std::min(1.0, 0.15 + 2 * share_changed(before, after));
-}
 
 }  // namespace
 
@@ -133,40 +112,6 @@ void Field::learn(const Entrant& entrant) {
   }
 }
 
-// What building on a node is worth.
-double Field::standing(const Node& node, const Entrant* leader) const {
-  if (node.parent == nullptr) {
-    return 1;
-  }
-  if (node.entrant != nullptr && node.entrant == leader) {
-    const std::optional<db::Milliseconds> original = race_->original_time();
-    return original ? std::min(1.0, kNarrowLead + (1 - kNarrowLead) * std::log2(*original / leader->time)) : 1;
-  }
-  if (node.stage != Stage::Entered) {
-    return node.stage == Stage::Out ? 0 : promise(node, leader);
-  }
-  switch (node.entrant->state) {
-    case State::Finished:
-      return kBehindLeader * std::max(promise(node, leader), kBehindLeader);
-    case State::CutOff:
-    case State::Waiting:
-      return kCutOff * promise(node, leader);
-    default:
-      return 0;
-  }
-}
-
-double Field::promise(const Node& node, const Entrant* leader) const {
-  double base = standing(*node.parent, leader);
-  if (node.follows_up && node.parent->stage == Stage::Entered && node.parent->entrant->state == State::CutOff) {
-    base *= kFollowUp / kCutOff;
-  }
-  const auto lost = node.candidate.steps.empty() ? losses_.end() : losses_.find(node.candidate.steps.back().name);
-  // A loss is no reason to doubt the same trial under a longer cut-off, nor what it leads to.
-  const bool untried = node.entrant == nullptr || node.entrant->state == State::Waiting;
-  return base * node.prior * (untried && lost != losses_.end() ? std::pow(kEachLoss, lost->second) : 1);
-}
-
 void Field::expand(Node& base) {
   base.expanded = true;
   const std::size_t before = nodes_.size();
@@ -200,14 +145,13 @@ void Field::add_children(Node& base, const ActiveSource& source, bool follow_up)
       },
       "A source of candidates gave up");
   finding_->overhead_ms += overhead.elapsed().count();
-  double place = 0;
+  int place = 0;
   for (Candidate& candidate : candidates) {
     add({.candidate = std::move(candidate),
          .parent = &base,
          .source = &source,
          .rewrites = base.rewrites + (rewriting ? 1 : 0),
-         .prior =
-             (rewriting || base.candidate.settings.empty() ? 1 : kSecondSetting) / (1 + kEachPlaceInList * place++),
+         .prior = promise_of_place(base, source, place++),
          .follows_up = follow_up});
   }
 }
@@ -278,9 +222,7 @@ bool Field::is_fit_to_plan(Node& node) {
 void Field::enter(Node& node) {
   const auto [known, is_new] = by_plan_.try_emplace(plan_for(node), &node);
   if (is_new || !workshop_->drop_repeated_plans) {
-    const Node& parent = *node.parent;
-    node.prior *= parent.profile ? promise_by_aim(*parent.profile, node.plan) : 1;
-    node.prior *= is_rewrite(node.source) ? promise_by_cost(parent.plan, node.plan) : 1;
+    node.prior *= promise_of_plan(node);
     node.entrant = &race_->enter(node.candidate);
     node.stage = Stage::Entered;
     return;

@@ -87,6 +87,9 @@ class Field {
   Node* repeat(const Node& step, Node& base);
   [[nodiscard]] Node* node_of(const measure::Entrant* entrant);
 
+  // In promise.cpp.
+  [[nodiscard]] static double promise_of_place(const Node& base, const ActiveSource& source, int place);
+  [[nodiscard]] static double promise_of_plan(const Node& node);
   [[nodiscard]] double promise(const Node& node, const measure::Entrant* leader) const;
   [[nodiscard]] double standing(const Node& node, const measure::Entrant* leader) const;
 

@@ -159,32 +159,15 @@ class QueryTuner {
       std::ranges::move(foreign_keys_in(*statement), std::back_inserter(doubtful));
     }
     return std::ranges::all_of(relied_on(leader.candidate, doubtful), [&](const sql::Constraint& constraint) {
-      return passes(probe_once(constraint), constraint, leader);
+      workshop_->report("checking that " + constraint.description() + " holds");
+      return passes(workshop_->prober.probe(constraint, *runner_), constraint, leader);
     });
-  }
-
-  [[nodiscard]] std::optional<Probe> earlier_probe(const sql::Constraint& constraint) const {
-    const auto known = workshop_->probes.find(constraint.violation(workshop_->binder->symbols()));
-    return known != workshop_->probes.end() ? std::optional(known->second) : std::nullopt;
-  }
-
-  Probe probe_once(const sql::Constraint& constraint) {
-    if (const std::optional<Probe> known = earlier_probe(constraint)) {
-      return *known;
-    }
-    workshop_->report("checking that " + constraint.description() + " holds");
-    const Probe result = probe(constraint, *workshop_->binder, *runner_);
-    if (result != Probe::OutOfTime && result != Probe::NoVerdict) {
-      workshop_->probes.emplace(constraint.violation(workshop_->binder->symbols()), result);
-    }
-    return result;
   }
 
   [[nodiscard]] bool uses_a_likely_assumption(const Candidate& candidate) const {
     const std::vector<sql::Constraint> used = relied_on(candidate, assumed_);
-    return !used.empty() && std::ranges::all_of(used, [&](const sql::Constraint& each) {
-      return earlier_probe(each).value_or(Probe::Holds) == Probe::Holds;
-    });
+    return !used.empty() &&
+           std::ranges::none_of(used, [&](const sql::Constraint& each) { return workshop_->prober.has_failed(each); });
   }
 
   Clearance verify(const Candidate& candidate) {

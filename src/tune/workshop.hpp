@@ -1,8 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,7 +19,7 @@ struct Workshop {
   std::vector<ActiveSource> sources;
   bool drop_repeated_plans = true;
   std::function<void(std::string_view activity)> report;
-  std::map<std::string, Probe> probes;  // By their SQL: each is a scan of a table, and is made once in a run.
+  Prober prober{*binder};
 };
 
 }  // namespace pgwhet::tune

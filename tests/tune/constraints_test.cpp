@@ -76,7 +76,7 @@ TEST_F(Constraints, GuessesThoseThatTheStatisticsAllow) {
   measure::Runner runner(target.session, {}, std::chrono::minutes(1));
   std::vector<std::string> statements;
   for (const sql::Constraint& constraint : likely_constraints(target.session, statement.tree.value())) {
-    EXPECT_EQ(probe(constraint, target.binder, runner), Probe::Holds);
+    EXPECT_EQ(Prober(target.binder).probe(constraint, runner), Probe::Holds);
     statements.push_back(constraint.ddl(target.binder.symbols()));
     target.database.admin().execute(statements.back());
   }

@@ -1,0 +1,82 @@
+// How much the field expects of a candidate before it has run.
+
+#include <algorithm>
+#include <cmath>
+
+#include "tune/field.hpp"
+#include "tune/plan_change.hpp"
+
+namespace pgwhet::tune {
+namespace {
+
+using measure::Entrant;
+using State = Entrant::State;
+
+// Promise is a product of these, and only ever orders the trials.
+constexpr double kNarrowLead = 0.55;  // Which grows to 1 at twice the original's speed.
+constexpr double kBehindLeader = 0.5;
+constexpr double kCutOff = 0.35;  // It may be the first step to a win, or only need another plan.
+constexpr double kFollowUp = 0.6;
+constexpr double kSecondSetting = 0.5;
+constexpr double kEachLoss = 0.6;
+constexpr double kEachPlaceInList = 0.1;
+
+// Planner cost is too often wrong to count for much.
+double promise_by_cost(const db::Plan& before, const db::Plan& after) {
+  return std::clamp(std::pow((before.root.cost + 1) / (after.root.cost + 1), 0.25), 0.8, 1.4);
+}
+
+// A change that leaves most of the time where it was cannot gain much.
+double promise_by_aim(const db::Plan& before, const db::Plan& after) {
+  return std::min(1.0, 0.15 + 2 * share_changed(before, after));
+}
+
+}  // namespace
+
+double Field::promise_of_place(const Node& base, const ActiveSource& source, int place) {
+  const bool is_second_setting = source.kind == Source::Kind::Plans && !base.candidate.settings.empty();
+  return (is_second_setting ? kSecondSetting : 1) / (1 + kEachPlaceInList * place);
+}
+
+// The cost of a plan under other settings is higher by design.
+double Field::promise_of_plan(const Node& node) {
+  const Node& base = *node.parent;
+  return (base.profile ? promise_by_aim(*base.profile, node.plan) : 1) *
+         (node.source->kind == Source::Kind::Rewrites ? promise_by_cost(base.plan, node.plan) : 1);
+}
+
+// What building on a node is worth.
+double Field::standing(const Node& node, const Entrant* leader) const {
+  if (node.parent == nullptr) {
+    return 1;
+  }
+  if (node.entrant != nullptr && node.entrant == leader) {
+    const std::optional<db::Milliseconds> original = race_->original_time();
+    return original ? std::min(1.0, kNarrowLead + (1 - kNarrowLead) * std::log2(*original / leader->time)) : 1;
+  }
+  if (node.stage != Stage::Entered) {
+    return node.stage == Stage::Out ? 0 : promise(node, leader);
+  }
+  switch (node.entrant->state) {
+    case State::Finished:
+      return kBehindLeader * std::max(promise(node, leader), kBehindLeader);
+    case State::CutOff:
+    case State::Waiting:
+      return kCutOff * promise(node, leader);
+    default:
+      return 0;
+  }
+}
+
+double Field::promise(const Node& node, const Entrant* leader) const {
+  double base = standing(*node.parent, leader);
+  if (node.follows_up && node.parent->stage == Stage::Entered && node.parent->entrant->state == State::CutOff) {
+    base *= kFollowUp / kCutOff;
+  }
+  const auto lost = node.candidate.steps.empty() ? losses_.end() : losses_.find(node.candidate.steps.back().name);
+  // A loss is no reason to doubt the same trial under a longer cut-off, nor what it leads to.
+  const bool untried = node.entrant == nullptr || node.entrant->state == State::Waiting;
+  return base * node.prior * (untried && lost != losses_.end() ? std::pow(kEachLoss, lost->second) : 1);
+}
+
+}  // namespace pgwhet::tune
