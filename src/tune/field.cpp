@@ -81,7 +81,7 @@ Entrant* Field::next(db::Milliseconds ceiling) {
       const bool ready = owns_entrant && race_->could_lead(*node.entrant, ceiling);
       double value = 0;
       if (ready || (may_plan && node.stage == Stage::Proposed && admitted_ < kMostAdmitted)) {
-        value = promise(node, leader);
+        value = promise_of_trial(node, leader);
       } else if (may_plan && owns_entrant && !node.expanded && (is_rewrite(node.source) || node.entrant == leader)) {
         value = standing(node, leader);
       }
@@ -104,9 +104,7 @@ Entrant* Field::next(db::Milliseconds ceiling) {
 void Field::learn(const Entrant& entrant) {
   Node& node = *node_of(&entrant);
   finding_->trials.push_back({name_of(entrant.candidate), entrant.time.count(), entrant.state == State::Finished});
-  if (node.entrant != race_->leader() && !node.candidate.steps.empty()) {
-    ++losses_[node.candidate.steps.back().name];
-  }
+  record_trial(node);
   if (node.entrant->state == State::Finished || node.entrant->state == State::CutOff) {
     follow_up(node);
   }
@@ -126,7 +124,7 @@ void Field::expand(Node& base) {
 }
 
 void Field::follow_up(Node& base) {
-  if (is_rewrite(base.source) && !base.candidate.steps.empty() && !base.candidate.steps.back().fragile) {
+  if (is_rewrite(base.source) && !base.candidate.steps.back().fragile) {
     add_children(base, *base.source, true);
   }
 }

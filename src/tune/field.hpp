@@ -91,6 +91,8 @@ class Field {
   [[nodiscard]] static double promise_of_place(const Node& base, const ActiveSource& source, int place);
   [[nodiscard]] static double promise_of_plan(const Node& node);
   [[nodiscard]] double promise(const Node& node, const measure::Entrant* leader) const;
+  [[nodiscard]] double promise_of_trial(const Node& node, const measure::Entrant* leader) const;
+  void record_trial(const Node& node);
   [[nodiscard]] double standing(const Node& node, const measure::Entrant* leader) const;
 
   void guarded(const std::function<void()>& work, std::string_view consequence);
@@ -106,7 +108,7 @@ class Field {
   db::Description description_;
   std::map<std::pair<std::string, db::Settings>, Node*> by_text_;
   std::map<std::string, Node*> by_plan_;
-  std::map<std::string, int> losses_;  // By the name of the last step.
+  std::map<std::string, double> records_;  // By a step's name, what its trials have done to its promise.
   std::set<std::string> wrong_texts_;
   int admitted_ = 0;
   std::optional<std::string> no_verdict_;

@@ -19,7 +19,12 @@ constexpr double kCutOff = 0.35;  // It may be the first step to a win, or only 
 constexpr double kFollowUp = 0.6;
 constexpr double kSecondSetting = 0.5;
 constexpr double kEachLoss = 0.6;
+constexpr double kEachDoubt = 0.9;  // Cut off too early to tell whether it gains.
+constexpr double kAfterGain = 1.3;
+constexpr double kLongerTrial = 0.5;
 constexpr double kEachPlaceInList = 0.1;
+
+constexpr double kClearlyFaster = 0.83;
 
 // Planner cost is too often wrong to count for much.
 double promise_by_cost(const db::Plan& before, const db::Plan& after) {
@@ -73,10 +78,30 @@ double Field::promise(const Node& node, const Entrant* leader) const {
   if (node.follows_up && node.parent->stage == Stage::Entered && node.parent->entrant->state == State::CutOff) {
     base *= kFollowUp / kCutOff;
   }
-  const auto lost = node.candidate.steps.empty() ? losses_.end() : losses_.find(node.candidate.steps.back().name);
-  // A loss is no reason to doubt the same trial under a longer cut-off, nor what it leads to.
+  // A node's own trial is no reason to doubt what it leads to.
+  const auto record = records_.find(node.candidate.steps.back().name);
   const bool untried = node.entrant == nullptr || node.entrant->state == State::Waiting;
-  return base * node.prior * (untried && lost != losses_.end() ? std::pow(kEachLoss, lost->second) : 1);
+  return base * node.prior * (untried && record != records_.end() ? record->second : 1);
+}
+
+double Field::promise_of_trial(const Node& node, const Entrant* leader) const {
+  const bool again = node.entrant != nullptr && node.entrant->state == State::CutOff;
+  return promise(node, leader) * (again && leader != nullptr ? kLongerTrial : 1);
+}
+
+// A step is judged against its own base, and not against the leader.
+void Field::record_trial(const Node& node) {
+  const Entrant* base = node.parent->entrant;
+  std::optional<db::Milliseconds> before = race_->original_time();
+  if (base != nullptr) {
+    before = base->state == State::Finished ? std::optional(base->time) : std::nullopt;
+  }
+  double& record = records_.try_emplace(node.candidate.steps.back().name, 1).first->second;
+  if (before && node.entrant->time >= *before * kClearlyFaster) {
+    record *= kEachLoss;
+  } else {
+    record = node.entrant->state == State::Finished ? kAfterGain : record * kEachDoubt;
+  }
 }
 
 }  // namespace pgwhet::tune
