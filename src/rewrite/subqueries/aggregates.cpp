@@ -23,11 +23,55 @@ bool has_one_value(const Expr& key, const Query& query) {
   });
 }
 
-// With GROUP BY, no rows give NULL and not the aggregates' own values.
-std::optional<Expr> value_of(const Query& query, Composer& compose) {
-  const Expr& output = query.outputs.front().expr;
-  const auto is_null_for_no_rows = [](const Expr& part) { return part.is<Aggregate>() && !is_count(part); };
-  if (query.group_by.empty() || yields_null(output, is_null_for_no_rows)) {
+// In sum(a * b), integers can overflow for rows that the subquery never read. As bigint they cannot.
+std::optional<Expr> widened(const Expr& aggregate, Subject& subject) {
+  const Aggregate& sum = *aggregate.as<Aggregate>();
+  if (sum.call.function->name != "sum" || sum.distinct || !sum.order_by.empty() ||
+      (sum.filter && subject.facts.may_fail(*sum.filter))) {
+    return std::nullopt;
+  }
+  const Expr& term = aggregate.args.front();
+  const auto* operation = term.as<Operation>();
+  const auto is_safe = [&](const Expr& each) { return each.type->category == 'N' && !subject.facts.may_fail(each); };
+  if (operation == nullptr || !operation->op->is_builtin() || term.type->oid != type_oid::kInt4 ||
+      term.args.size() != 2 || !std::ranges::all_of(term.args, is_safe)) {
+    return std::nullopt;
+  }
+  const std::string& sign = operation->op->name;
+  std::optional<Expr> result = sign == "*" || sign == "+" || sign == "-"
+                                   ? subject.compose("sum({0}::bigint " + sign + " {1})::bigint", term.args)
+                                   : std::nullopt;
+  if (result) {
+    result->args.front().as<Aggregate>()->filter = sum.filter;
+  }
+  return result;
+}
+
+std::optional<Expr> with_infallible_aggregates(Expr value, Subject& subject) {
+  bool safe = true;
+  for_each_aggregate(value, [&](Expr& aggregate) {
+    if (subject.facts.may_fail(aggregate)) {
+      const std::optional<Expr> wider = widened(aggregate, subject);
+      safe = safe && wider.has_value();
+      aggregate = wider.value_or(aggregate);
+    }
+  });
+  return safe ? std::optional(std::move(value)) : std::nullopt;
+}
+
+bool is_null_for_no_rows(const Expr& value) {
+  return yields_null(value, [](const Expr& part) { return part.is<Aggregate>() && !is_count(part); });
+}
+
+// As 100 / count(*) does. A NULL operand spares any operation but the cast to a domain.
+bool may_fail_for_no_rows(const Expr& value) {
+  return !value.is<Aggregate>() && ((is_fallible(value) && (!is_null_for_no_rows(value) || value.type->kind == 'd')) ||
+                                    std::ranges::any_of(value.args, may_fail_for_no_rows));
+}
+
+// With GROUP BY, no rows give NULL, and nothing is computed from the aggregates' own values.
+std::optional<Expr> value_of(const Query& query, const Expr& output, Composer& compose) {
+  if (query.group_by.empty() || (is_null_for_no_rows(output) && !may_fail_for_no_rows(output))) {
     return output;
   }
   const std::optional<Expr> guarded = compose("CASE WHEN count(*) > 0 THEN {0} END", {output});
@@ -71,11 +115,11 @@ std::optional<Aggregation> as_aggregation(const Expr& subquery, const RelationId
   if (!correlation || !separates(query.outputs.front().expr, query, outer)) {
     return std::nullopt;
   }
-  std::optional<Expr> value = value_of(query, subject.compose);
+  const std::optional<Expr> output = with_infallible_aggregates(query.outputs.front().expr, subject);
+  std::optional<Expr> value = output ? value_of(query, *output, subject.compose) : std::nullopt;
   const Facts& facts = subject.facts;
   const auto may_fail = [&](const Expr& part) { return facts.may_fail(part); };
-  if (!value || contains(*value, [&](const Expr& part) { return part.is<Aggregate>() && may_fail(part); }) ||
-      anything_may_fail(correlation->rows, facts) || an_operand_may_fail(correlation->keys, facts) ||
+  if (!value || anything_may_fail(correlation->rows, facts) || an_operand_may_fail(correlation->keys, facts) ||
       std::ranges::any_of(correlation->others, may_fail)) {
     return std::nullopt;
   }

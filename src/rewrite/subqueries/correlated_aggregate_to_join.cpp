@@ -13,7 +13,8 @@
 // `(SELECT count(*) ...) = 0` an inner join would lose exactly the rows that are asked for.
 //
 // Errors: groups that no outer row asks for are now computed, and the planner may test conditions on them. So nothing
-// in the subquery may fail, nor anything that a condition computes from the aggregates.
+// in the subquery may fail, nor anything that a condition computes from the aggregates. A sum of integer products is
+// computed in bigint for that reason.
 
 #include <algorithm>
 #include <utility>
@@ -191,7 +192,7 @@ void decorrelate(Subject& subject, Query& block, const std::vector<Member>& memb
     // Where the subquery gave no row for a missing group, the join's NULL is the answer as it stands.
     const Aggregation& each = members[i].aggregation;
     const Expr& output = each.query().outputs.front().expr;
-    null_if_missing.push_back(!each.query().group_by.empty() && filters[i].empty() &&
+    null_if_missing.push_back(!each.query().group_by.empty() && filters[i].empty() && !contains(output, is_fallible) &&
                               yields_null(output, [](const Expr& part) { return part.is<Aggregate>(); }));
     values.push_back(translated(null_if_missing.back() ? output : each.value, members[i].pairing));
     filter_aggregates(values.back(), filters[i], subject.ids);

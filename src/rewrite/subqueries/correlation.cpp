@@ -14,6 +14,20 @@ namespace pgwhet::rewrite::subqueries {
 
 using namespace sql;
 
+namespace {
+
+// Users rely on `SELECT array_agg(x) FROM (... ORDER BY y) s`, and grouping or joining would not keep that order.
+bool may_collect_sorted_rows(const Query& query) {
+  const auto collects = [](const Expr& part) {
+    return part.is<Aggregate>() && part.as<Aggregate>()->order_by.empty() && part.type->category != 'N' &&
+           depends_on_row_order(part);
+  };
+  return std::ranges::any_of(query.outputs, [&](const Output& output) { return contains(output.expr, collects); }) &&
+         std::ranges::any_of(relations_of(query), [](const Relation* each) { return table_of(*each) == nullptr; });
+}
+
+}  // namespace
+
 Comparison mirrored(Comparison comparison) {
   switch (comparison) {
     case Comparison::Less:
@@ -70,7 +84,7 @@ Query rows_of(const Query& query) {
 std::optional<Correlation> correlate(const Query& subquery, const RelationIds& outer) {
   const auto is_correlated = [&](const Expr* condition) { return !reads_none(*condition, outer); };
   const auto correlated = std::ranges::count_if(row_conditions(subquery), is_correlated);
-  if (correlated == 0) {
+  if (correlated == 0 || may_collect_sorted_rows(subquery)) {
     return std::nullopt;
   }
   Correlation result{.rows = rows_of(subquery)};
@@ -114,14 +128,14 @@ bool anything_may_fail(const Query& query, const Facts& facts) {
 
 bool an_operand_may_fail(const std::vector<Link>& links, const Facts& facts) {
   return std::ranges::any_of(
-      links, [&](const Link& link) { return contains(link.outer(), is_fallible) || facts.may_fail(link.inner()); });
+      links, [&](const Link& link) { return facts.may_fail(link.outer()) || facts.may_fail(link.inner()); });
 }
 
 bool derived_column_feeds_a_failure(const Subject& subject) {
-  const auto is_derived = [&](const Expr& part) {
-    return part.is<ColumnRef>() && !subject.facts.definitions(part.as<ColumnRef>()->id).empty();
+  const auto is_derived = [&](RelationId id) { return !subject.facts.definitions({.relation = id}).empty(); };
+  const auto feeds_one = [&](const Expr& part) {
+    return is_fallible(part) && std::ranges::any_of(free_relations(part), is_derived);
   };
-  const auto feeds_one = [&](const Expr& part) { return is_fallible(part) && contains(part, is_derived); };
   const Query& statement = subject.statement;
   // The statement's own outputs are computed only for rows that all joins have kept.
   const auto is_result = [&](const Expr& clause) {

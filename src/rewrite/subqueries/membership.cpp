@@ -20,6 +20,12 @@ bool can_move_into_subquery(const Expr& operand) {
   return !returns_set(operand) && !has_aggregate_or_window(operand) && !has_subquery(operand);
 }
 
+// A probe drops DISTINCT, which brings back 'A' beside 'a'. The comparison must not tell those apart.
+bool ignores_distinct(const Expr& comparison, const Expr& output) {
+  const Expr* operand = groupable_operand(comparison, 1);
+  return equal_means_identical(output) || (operand != nullptr && operand->is<SubqueryOutput>());
+}
+
 // The inner operand, with the subquery's outputs put in.
 Expr inner_operand(const Expr& comparison, const std::vector<Output>& outputs) {
   Expr operand = comparison.args.back();
@@ -44,20 +50,27 @@ std::optional<Membership> as_membership(Subject& subject, const Expr& test, cons
   if (facts.may_fail(test) || !rely_on(facts.is_repeatable(*plan.source), plan.repeatable)) {
     return std::nullopt;
   }
+  // A row that another condition rejects may get a wrong answer, unless that could raise an error first.
+  const std::vector<const Expr*> holding =
+      facts.may_fail(*site.clause) ? std::vector<const Expr*>() : site.other_conditions();
   const Expr& comparisons = test.args.front();
   for (const Expr& comparison : comparisons.is<Logic>() ? comparisons.args : std::vector{comparisons}) {
     const auto* operation = comparison.as<Operation>();
-    if (operation == nullptr || operation->op->comparison == Comparison::None || !operation->op->function->strict ||
-        !can_move_into_subquery(comparison.args.front())) {
+    if (operation == nullptr || operation->op->comparison == Comparison::None || !operation->op->function->strict) {
+      return std::nullopt;
+    }
+    // An order is decided by the subquery's min or max, so its outer operand stays where it is.
+    const bool operand_moves = deciding_extreme(operation->op->comparison).empty();
+    const int output = static_cast<int>(plan.fields.size());
+    if ((operand_moves && !can_move_into_subquery(comparison.args.front())) ||
+        (plan.source->distinct && !ignores_distinct(comparison, plan.source->outputs.at(output).expr))) {
       return std::nullopt;
     }
     // The cast to the comparison's type, if there is one, must keep the output from being NULL too.
-    const int output = static_cast<int>(plan.fields.size());
     const Expr output_present = make_test(subject.symbols, Test::IsNotNull, plan.source->outputs.at(output).expr);
     const bool inner_nullable = !facts.not_null(inner_operand(comparison, plan.source->outputs), {&output_present}) ||
                                 !rely_on(facts.output_not_null(*plan.source, output), plan.not_null);
-    const bool outer_nullable =
-        !rely_on(facts.not_null(comparison.args.front(), site.other_conditions()), plan.not_null);
+    const bool outer_nullable = !rely_on(facts.not_null(comparison.args.front(), holding), plan.not_null);
     plan.fields.push_back(
         {.comparison = comparison, .outer_nullable = outer_nullable, .inner_nullable = inner_nullable});
   }

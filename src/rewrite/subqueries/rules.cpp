@@ -1,5 +1,7 @@
 #include "rewrite/subqueries/rules.hpp"
 
+#include "rewrite/subqueries/first_row.hpp"
+
 namespace pgwhet::rewrite {
 
 std::vector<Rule> subqueries_rules() {
@@ -16,6 +18,8 @@ std::vector<Rule> subqueries_rules() {
        .find = subquery_aggregate_to_lateral,
        .undoes = {"LateralAggregateToJoin", "UnequalExistsToMinMax"}},
       {.name = "LateralAggregateToJoin", .find = lateral_aggregate_to_join, .undoes = {"SubqueryAggregateToLateral"}},
+      {.name = "FirstRowToJoin", .find = first_row_to_join, .undoes = {"TopRowsPerGroup", "TopNPerValue"}},
+      {.name = "FirstRowToLateral", .find = first_row_to_lateral},
       {.name = "UnequalExistsToMinMax", .find = unequal_exists_to_min_max},
       {.name = "QuantifiedToMinMax", .find = quantified_to_min_max},
       {.name = "LimitCount", .find = limit_count},

@@ -4,9 +4,10 @@
 // The planner cannot push a join's key into a grouped subquery, so it groups the whole table for a few parents.
 //
 // The subquery is a derived table, or a CTE with one reader and no MATERIALIZED. The key is one of its GROUP BY
-// columns, starts an index, and is compared by the equality of GROUP BY, so that the condition keeps or drops whole
-// groups. No LIMIT, window or DISTINCT ON looks across groups: `ORDER BY sum(x) LIMIT 3` would become the top three of
-// each key. A group is computed once for each parent row, so that must give the same result or happen only once.
+// columns, can be looked up in an index, and is compared by the equality of GROUP BY, so that the condition keeps or
+// drops whole groups. Among inner joins that condition may stand anywhere, and otherwise in the subquery's own ON. No
+// LIMIT, window or DISTINCT ON looks across groups: `ORDER BY sum(x) LIMIT 3` would become the top three of each key. A
+// group is computed once for each parent row, so that must give the same result or happen only once.
 //
 // NULLs: GROUP BY stays, so a parent with a NULL key or with no children still meets no row.
 //
@@ -20,6 +21,7 @@
 #include "rewrite/inspect.hpp"
 #include "rewrite/subqueries/placement.hpp"
 #include "rewrite/subqueries/rules.hpp"
+#include "rewrite/subqueries/same_rows.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
@@ -62,29 +64,47 @@ bool can_follow_its_partners(const Placement& place) {
   if (place.is_right_input()) {
     return join->kind == Join::Kind::Inner || join->kind == Join::Kind::Left;
   }
-  return (join == nullptr || join->kind == Join::Kind::Inner) && !has_lateral_item(*place.block);
+  return (join == nullptr || join->kind == Join::Kind::Inner || join->kind == Join::Kind::Right) &&
+         !has_lateral_item(*place.block);
+}
+
+// The key starts an index, or follows a column there that the subquery equates to one value.
+bool can_look_up(ColumnId key, const Query& source, const Facts& facts) {
+  const Relation& child = facts.relation(key.relation);
+  return starts_an_index(child, {key.index}) || std::ranges::any_of(row_conditions(source), [&](const Expr* condition) {
+           const std::optional<Link> link = as_link(*condition, {child.id}, {});
+           const Expr* fixed = link && link->comparison() == Comparison::Equal ? link->key() : nullptr;
+           return fixed != nullptr && fixed->is<ColumnRef>() &&
+                  starts_an_index(child, {fixed->as<ColumnRef>()->id.index, key.index});
+         });
 }
 
 class Pushdown {
  public:
-  Pushdown(Subject& subject, const Placement& place, const Query& source)
-      : subject_(&subject), place_(place), source_(&source) {
-    const RelationIds partners = place.partners();
-    for (const Expr& condition : conditions()) {
-      const std::optional<Link> link = as_link(condition, {place.relation().id}, partners);
+  // With `regroups`, the block's inner joins become a FROM list, so that the subquery can follow them all.
+  Pushdown(Subject& subject, const Placement& place, const Query& source, bool regroups)
+      : subject_(&subject), place_(place), source_(&source), regroups_(regroups) {
+    if (regroups) {
+      place_.parent = nullptr;
+    }
+    const RelationIds partners = place_.partners();
+    for (const Expr* condition : regroups ? row_conditions(*place.block) : pointers_to(conditions())) {
+      const std::optional<Link> link = as_link(*condition, {place.relation().id}, partners);
       if (link && link->comparison() == Comparison::Equal && group_column(*link) != nullptr &&
           !reads_none(link->outer(), partners) && !subject.facts.may_fail(link->outer())) {
         links_.push_back(*link);
       }
     }
+    // Keys from two items of a FROM list could leave the planner only their product to start from.
+    const auto first = std::ranges::find_if(links_, [this](const Link& link) { return may_gain_from(link); });
+    if (place_.parent == nullptr && first != links_.end()) {
+      const RelationIds parents = free_relations(first->outer());
+      std::erase_if(links_, [&](const Link& link) { return !reads_only(link.outer(), parents); });
+    }
   }
 
   [[nodiscard]] bool may_gain() const {
-    return std::ranges::any_of(links_, [this](const Link& link) {
-      const ColumnId key = group_column(link)->as<ColumnRef>()->id;
-      const Relation& child = subject_->facts.relation(key.relation);
-      return starts_an_index(child, {key.index}) && may_have_few_parents(link, table_of(child)->estimated_rows);
-    });
+    return std::ranges::any_of(links_, [this](const Link& link) { return may_gain_from(link); });
   }
 
   [[nodiscard]] Proof gives_the_same_groups() const {
@@ -105,10 +125,18 @@ class Pushdown {
     return reads_tables ? subject_->facts.identifies_row(*place_.block, keys) : std::nullopt;
   }
 
-  void apply() const {
+  void apply() {
     Query lateral = *source_;
     for (const Link& link : links_) {
       lateral.where.push_back(link.with_key(*group_column(link)));
+    }
+    if (regroups_) {
+      const RelationId id = place_.relation().id;
+      flatten_inner_joins(*place_.block);
+      place_.item =
+          &*std::ranges::find(place_.block->from, id, [](const FromItem& item) { return item.relation()->id; });
+    }
+    for (const Link& link : links_) {
       std::erase_if(conditions(), [&](const Expr& each) { return same(each, link.condition); });
     }
     Relation& relation = place_.relation();
@@ -140,6 +168,12 @@ class Pushdown {
     return is_key ? &output : nullptr;
   }
 
+  [[nodiscard]] bool may_gain_from(const Link& link) const {
+    const ColumnId key = group_column(link)->as<ColumnRef>()->id;
+    return can_look_up(key, *source_, subject_->facts) &&
+           may_have_few_parents(link, table_of(subject_->facts.relation(key.relation))->estimated_rows);
+  }
+
   [[nodiscard]] bool may_have_few_parents(const Link& link, double children) const {
     const Query& block = *place_.block;
     const db::Table* parent = table_of(subject_->facts.relation(*free_relations(link.outer()).begin()));
@@ -160,6 +194,7 @@ class Pushdown {
     }
     if (!place_.is_right_input()) {
       std::swap(join->left, join->right);
+      join->kind = join->kind == Join::Kind::Right ? Join::Kind::Left : join->kind;
     }
     join->using_columns.clear();
     if (join->on.empty() && join->kind != Join::Kind::Inner) {
@@ -178,6 +213,7 @@ class Pushdown {
   Subject* subject_;
   Placement place_;
   const Query* source_;
+  bool regroups_;
   std::vector<Link> links_;
 };
 
@@ -190,7 +226,10 @@ std::vector<Match> subquery_aggregate_to_lateral(Subject& subject) {
     if (source == nullptr || !can_follow_its_partners(place)) {
       return;
     }
-    Pushdown edit(subject, place, *source);
+    Pushdown edit(subject, place, *source, false);
+    if (!edit.may_gain() && !has_outer_join(*place.block) && !has_lateral_item(*place.block)) {
+      edit = Pushdown(subject, place, *source, true);
+    }
     if (!edit.may_gain() || !can_be_inlined(place.relation(), subject)) {
       return;
     }
@@ -198,7 +237,7 @@ std::vector<Match> subquery_aggregate_to_lateral(Subject& subject) {
       matches.push_back({.cause = "A whole table was grouped though only some of its groups are joined; each is now "
                                   "looked up by its key.",
                          .relies_on = std::move(*proof),
-                         .apply = [edit = std::move(edit)] { edit.apply(); }});
+                         .apply = [edit = std::move(edit)]() mutable { edit.apply(); }});
     }
   });
   return matches;

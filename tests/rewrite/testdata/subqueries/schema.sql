@@ -1,1 +1,2 @@
 CREATE INDEX ON orders (customer_id);
+CREATE INDEX ON customer (name, referrer);
