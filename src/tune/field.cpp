@@ -241,11 +241,16 @@ void Field::enter(Node& node) {
 // The most that may go into planning or profiling between two trials.
 db::Milliseconds Field::side_time() const { return kSideShare * std::min(runner_->timeout(), runner_->time_left()); }
 
+// Nothing unless it has run to its end.
+std::optional<db::Milliseconds> Field::time_of(const Node& node) const {
+  if (node.entrant == nullptr) {
+    return race_->original_time();
+  }
+  return node.entrant->state == State::Finished ? std::optional(node.entrant->time) : std::nullopt;
+}
+
 void Field::take_profile(Node& node) {
-  const std::optional<db::Milliseconds> time = node.entrant == nullptr ? race_->original_time()
-                                               : node.entrant->state == State::Finished
-                                                   ? std::optional(node.entrant->time)
-                                                   : std::nullopt;
+  const std::optional<db::Milliseconds> time = time_of(node);
   if (!time || *time > side_time()) {
     return;
   }

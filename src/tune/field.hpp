@@ -81,6 +81,7 @@ class Field {
   [[nodiscard]] bool is_struck(const Node& node) const;
   void enter(Node& node);
   [[nodiscard]] db::Milliseconds side_time() const;
+  [[nodiscard]] std::optional<db::Milliseconds> time_of(const Node& node) const;
   void take_profile(Node& node);
   [[nodiscard]] std::string plan_for(Node& node);
   [[nodiscard]] measure::Candidate rewritable(const Node& node) const;

@@ -91,11 +91,7 @@ double Field::promise_of_trial(const Node& node, const Entrant* leader) const {
 
 // A step is judged against its own base, and not against the leader.
 void Field::record_trial(const Node& node) {
-  const Entrant* base = node.parent->entrant;
-  std::optional<db::Milliseconds> before = race_->original_time();
-  if (base != nullptr) {
-    before = base->state == State::Finished ? std::optional(base->time) : std::nullopt;
-  }
+  const std::optional<db::Milliseconds> before = time_of(*node.parent);
   double& record = records_.try_emplace(node.candidate.steps.back().name, 1).first->second;
   if (before && node.entrant->time >= *before * kClearlyFaster) {
     record *= kEachLoss;
