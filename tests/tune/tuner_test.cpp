@@ -228,6 +228,7 @@ TEST_F(Tuner, DropsAStepThatDoesNotEarnItsPlace) {
 TEST_F(Tuner, FindsALateWinnerWithoutWaitingForTheBadOnesOrTheOriginal) {
   timeout = 3s;
   std::vector<Offer> offers;
+  offers.reserve(9);
   for (int i = 0; i < 8; ++i) {
     offers.push_back({fmt::format("Bad{}", i), fmt::format("SELECT nap({})", 200'000 + i)});
   }

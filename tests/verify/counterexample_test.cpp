@@ -210,6 +210,11 @@ TEST_F(Counterexample, AcceptsAnyAnswerThatTheOriginalAllows) {
   shop->accept("SELECT spent FROM visit GROUP BY spent", "SELECT DISTINCT trim_scale(spent) AS spent FROM visit");
 }
 
+TEST_F(Counterexample, BreaksTheTiesOfAWindowAndOfOrderByApart) {
+  const std::string numbered = "SELECT shop_id, row_number() OVER (ORDER BY shop_id) FROM visit ORDER BY 1";
+  shop->accept(numbered, numbered + ", 2 DESC");
+}
+
 TEST_F(Counterexample, StillRefutesWhereTheAnswerCanBeOpen) {
   shop->refute("SELECT DISTINCT ON (note) id FROM visit ORDER BY note, spent",
                "SELECT DISTINCT ON (note) id FROM visit ORDER BY note, spent DESC");

@@ -47,11 +47,14 @@ class Shaker {
   bool is_complete = true;
 
  private:
+  // The server computes equal sort keys once, even volatile ones, so each choice gets a number of its own.
   sql::SortKey chance() {
     using sql::type_oid::kFloat8;
     ++choices;
     const sql::Call random{.function = symbols_.builtin_function("random()"), .qualified = true};
-    return {.expr = sql::Box(Expr(random, symbols_.type(kFloat8))),
+    const sql::Type* type = symbols_.type(kFloat8);
+    const sql::Operation plus{.op = symbols_.builtin_operator("+", kFloat8, kFloat8)};
+    return {.expr = sql::Box(Expr(plus, type, {Expr(random, type), sql::make_constant(type, std::to_string(choices))})),
             .op = symbols_.builtin_operator("<", kFloat8, kFloat8)};
   }
 
