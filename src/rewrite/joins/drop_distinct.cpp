@@ -49,9 +49,11 @@ Proof is_distinct_already(const Facts& facts, const Query& block) {
   return std::ranges::all_of(group_keys(block), is_shown) ? Proof(constraints) : std::nullopt;
 }
 
-// DISTINCT keeps one of 1.0 and 1.00, which another comparison could tell apart.
+// DISTINCT keeps one of 1.0 and 1.00, or of two spellings of a citext, which another comparison could tell apart.
 bool ignores_distinct(const Expr& test) {
-  return test.args.empty() || (is_equality(test.args.front()) && groupable_operand(test.args.front(), 1) != nullptr) ||
+  const bool is_in = !test.args.empty() && is_equality(test.args.front());
+  const Expr* compared = is_in ? groupable_operand(test.args.front(), 1) : nullptr;
+  return test.args.empty() || (compared != nullptr && compared->is<SubqueryOutput>()) ||
          std::ranges::all_of(test.as<Subquery>()->query->outputs, equal_means_identical, &Output::expr);
 }
 

@@ -32,7 +32,16 @@ void add_conditions(const std::vector<Expr>& conditions, JoinSpine& spine) {
   });
 }
 
-bool add_item(const FromItem& item, JoinSpine& spine) {
+bool rejects_nulls_of(const FromItem& side, const std::vector<const Expr*>& conditions) {
+  const std::vector<const Relation*> relations = relations_of(side);
+  const ExprTest is_blank = [&](const Expr& part) {
+    return part.is<ColumnRef>() && std::ranges::count(relations, id_of(part).relation, &Relation::id) > 0;
+  };
+  return std::ranges::any_of(conditions, [&](const Expr* condition) { return rejects_null(*condition, is_blank); });
+}
+
+// `above` are the conditions that the item's rows have yet to meet.
+bool add_item(const FromItem& item, std::vector<const Expr*> above, JoinSpine& spine) {
   if (const Relation* relation = item.relation()) {
     if (relation->lateral && always_has_one_row(*relation)) {
       spine.attached.push_back({.kind = Join::Kind::Inner, .item = item});
@@ -43,13 +52,17 @@ bool add_item(const FromItem& item, JoinSpine& spine) {
                                   relation->as<CteScan>() != nullptr);
   }
   const Join& join = *item.join();
-  if (join.kind == Join::Kind::Inner) {
-    const bool understood = add_item(*join.left, spine) && add_item(*join.right, spine);
+  if (join.kind == Join::Kind::Full) {
+    return false;
+  }
+  const bool left = join.kind == Join::Kind::Left;
+  if (join.kind == Join::Kind::Inner || rejects_nulls_of(left ? *join.right : *join.left, above)) {
+    std::ranges::copy(pointers_to(join.on), std::back_inserter(above));
+    const bool understood = add_item(*join.left, above, spine) && add_item(*join.right, above, spine);
     add_conditions(join.on, spine);
     return understood;
   }
-  const bool left = join.kind == Join::Kind::Left;
-  if (join.kind == Join::Kind::Full || !add_item(left ? *join.left : *join.right, spine)) {
+  if (!add_item(left ? *join.left : *join.right, std::move(above), spine)) {
     return false;
   }
   spine.attached.push_back({.item = left ? *join.right : *join.left, .on = join.on});
@@ -106,20 +119,6 @@ bool attach_parent(Subject& subject, JoinSpine& spine, std::size_t place, Constr
   return false;
 }
 
-void add_preserved(const FromItem& item, std::vector<const Relation*>& found) {
-  const Join* join = item.join();
-  if (join == nullptr) {
-    found.push_back(item.relation());
-    return;
-  }
-  if (join->kind == Join::Kind::Inner || join->kind == Join::Kind::Left) {
-    add_preserved(*join->left, found);
-  }
-  if (join->kind == Join::Kind::Inner || join->kind == Join::Kind::Right) {
-    add_preserved(*join->right, found);
-  }
-}
-
 FromItem joined(Join::Kind kind, FromItem left, FromItem right, std::vector<Expr> on) {
   return {Join{.kind = kind, .left = Box(std::move(left)), .right = Box(std::move(right)), .on = std::move(on)}};
 }
@@ -172,7 +171,8 @@ void JoinSpine::move_last(RelationId relation) {
 
 std::optional<JoinSpine> read_spine(const Query& block) {
   JoinSpine spine;
-  if (!std::ranges::all_of(block.from, [&](const FromItem& item) { return add_item(item, spine); }) ||
+  const std::vector<const Expr*> filters = pointers_to(block.where);
+  if (!std::ranges::all_of(block.from, [&](const FromItem& item) { return add_item(item, filters, spine); }) ||
       spine.core.empty()) {
     return std::nullopt;
   }
@@ -235,12 +235,22 @@ RelationId hand_over_columns(Subject& subject, Query& block, Query& rows) {
   return id;
 }
 
-std::vector<const Relation*> preserved_relations(const Query& block) {
-  std::vector<const Relation*> found;
-  for (const FromItem& item : block.from) {
-    add_preserved(item, found);
-  }
-  return found;
+Query take_core(Subject& subject, JoinSpine& spine) {
+  Query rows;
+  write_spine(subject, {.core = std::exchange(spine.core, {}), .conditions = std::exchange(spine.conditions, {})},
+              rows);
+  return rows;
+}
+
+RelationId replace_core(Subject& subject, Query& block, JoinSpine spine, const std::function<Query(Query)>& cut) {
+  const std::string alias = spine.core.size() == 1 ? spine.core.front().alias : "page";
+  const RelationId place = subject.ids.next();
+  Query rows = take_core(subject, spine);
+  spine.core.push_back({.id = place});
+  write_spine(subject, std::move(spine), block);
+  const RelationId id = hand_over_columns(subject, block, rows);
+  relation_in(block, place) = make_derived_table(cut(std::move(rows)), alias, id);
+  return id;
 }
 
 Relation& relation_in(Query& block, RelationId id) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
@@ -33,7 +34,8 @@ struct JoinSpine {
   void move_last(sql::RelationId relation);
 };
 
-// Nothing for a FULL JOIN, a lateral core relation, or a filter on the nullable side of an outer join.
+// An outer join whose row of NULLs a filter rejects counts as inner. Nothing for a FULL JOIN, a lateral core relation,
+// or any other filter on the nullable side of an outer join.
 std::optional<JoinSpine> read_spine(const sql::Query& block);
 void write_spine(Subject& subject, JoinSpine spine, sql::Query& block);
 
@@ -45,8 +47,13 @@ void attach_parents(Subject& subject, JoinSpine& spine, const std::set<sql::Rela
 // derived table whose id is returned.
 sql::RelationId hand_over_columns(Subject& subject, sql::Query& block, sql::Query& rows);
 
-// Those that no outer join can blank out.
-std::vector<const sql::Relation*> preserved_relations(const sql::Query& block);
+// Takes the core and its conditions out of the spine, as a query with no outputs.
+sql::Query take_core(Subject& subject, JoinSpine& spine);
+
+// Writes the spine to the block, with a derived table in place of the core, and returns its id. `cut` makes that
+// table's query from one for all of the core's rows.
+sql::RelationId replace_core(Subject& subject, sql::Query& block, JoinSpine spine,
+                             const std::function<sql::Query(sql::Query)>& cut);
 
 sql::Relation& relation_in(sql::Query& block, sql::RelationId id);
 

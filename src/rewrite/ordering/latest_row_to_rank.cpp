@@ -1,12 +1,15 @@
 // SELECT ... FROM t a WHERE NOT EXISTS (SELECT FROM t b WHERE b.k = a.k AND b.d > a.d)
 //   =>  SELECT ... FROM (SELECT ..., rank() OVER (PARTITION BY k ORDER BY d DESC) AS place FROM t) a WHERE place = 1
 //
-// The same goes for LEFT JOIN ... IS NULL, and for a.d = (SELECT max(b.d) ...). A row with no later one in its group
-// has rank 1. Any other filter on b must be one that a meets too, and moves below the window. Where an index fits,
-// TopRowsPerGroup follows at once.
+// The same goes for LEFT JOIN ... IS NULL, for a count of later rows below n, and for a.d = (SELECT max(b.d) ...) or
+// (SELECT b.d ... ORDER BY b.d DESC LIMIT 1). A row with no later one in its group has rank 1. Any other filter on b
+// must be one that a meets too, and moves below the window. With a.id IN (SELECT b.id ... ORDER BY ... LIMIT n), where
+// the id and the group make a key, a is the row b and so meets its filters, and the rank is row_number(). Where an
+// index fits, TopRowsPerGroup follows at once.
 //
-// NULLs: a row with a NULL key or d has no later row, so NOT EXISTS keeps it, while it equals no max. Errors: the moved
-// filters cannot fail. Just outside: with b.paid alone, an unpaid row after the last paid one is kept as well.
+// NULLs: a row with a NULL key or d has no later row, so NOT EXISTS keeps it, while it equals no subquery's value.
+// Errors: the moved filters and sort keys cannot fail. Just outside: with b.paid alone, an unpaid row after the last
+// paid one is kept as well.
 
 #include <algorithm>
 #include <utility>
@@ -14,8 +17,10 @@
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
+#include "rewrite/joins/from_list.hpp"
 #include "rewrite/ordering/join_spine.hpp"
 #include "rewrite/ordering/rank_filter.hpp"
+#include "rewrite/ordering/rival_probe.hpp"
 #include "rewrite/ordering/rules.hpp"
 #include "rewrite/ordering/sorting.hpp"
 #include "sql/facts/expressions.hpp"
@@ -29,14 +34,6 @@ using namespace ordering;
 
 namespace {
 
-// A search of a table for a row that beats the current one, which a conjunct of WHERE wants to fail.
-struct Probe {
-  const Relation* rival = nullptr;
-  const std::vector<Expr>* conditions = nullptr;
-  const Expr* extreme = nullptr;   // The min or max that `compared` equals.
-  const Expr* compared = nullptr;  // Or, for a LEFT JOIN, the rival's column that is tested for NULL.
-};
-
 struct Step {
   int column = 0;
   bool descending = false;
@@ -45,68 +42,14 @@ struct Step {
 struct Ranking {
   const Relation* table = nullptr;
   std::set<int> partition;
-  std::vector<Step> order;
+  std::vector<Step> order;    // From the probe's comparisons,
+  std::vector<SortKey> keys;  // or from its ORDER BY.
+  bool breaks_ties = false;
   std::vector<Expr> filters;
   std::vector<Expr> nullable;  // Among the columns of the partition and the order.
+  std::vector<Expr> guards;    // For the rows that were ranked first.
   Constraints relies_on;
 };
-
-FromItem* left_join_to(FromItem& item, RelationId id) {
-  Join* join = item.join();
-  if (join == nullptr || (join->kind != Join::Kind::Inner && join->kind != Join::Kind::Left)) {
-    return nullptr;
-  }
-  const Relation* right = join->right->relation();
-  return join->kind == Join::Kind::Left && right != nullptr && right->id == id ? &item : left_join_to(*join->left, id);
-}
-
-FromItem* left_join_to(Query& block, RelationId id) {
-  for (FromItem& item : block.from) {
-    if (FromItem* found = left_join_to(item, id)) {
-      return found;
-    }
-  }
-  return nullptr;
-}
-
-const Query* one_table_subquery(const Expr& value, Subquery::Kind kind) {
-  const auto* subquery = value.as<Subquery>();
-  const Query* query = subquery != nullptr && subquery->kind == kind ? &*subquery->query : nullptr;
-  return query != nullptr && query->from.size() == 1 && query->from.front().relation() != nullptr && !query->offset &&
-                 (!query->limit || integer_literal(*query->limit).value_or(0) > 0) && query->group_by.empty() &&
-                 query->grouping_sets.empty() && query->having.empty() && !has_set_returning_output(*query)
-             ? query
-             : nullptr;
-}
-
-std::optional<Probe> probe_of(Query& block, const Expr& condition) {
-  if (condition.is(Logic::Not)) {
-    const Query* query = one_table_subquery(condition.args.front(), Subquery::Kind::Exists);
-    return query != nullptr && !is_aggregated(*query)
-               ? std::optional(Probe{.rival = query->from.front().relation(), .conditions = &query->where})
-               : std::nullopt;
-  }
-  if (const Expr* column = condition.is(Test::IsNull) ? bare_column(condition.args.front()) : nullptr) {
-    const FromItem* item =
-        is_null_tested_by_field(*column->type) ? nullptr : left_join_to(block, id_of(*column).relation);
-    return item != nullptr
-               ? std::optional(Probe{
-                     .rival = item->join()->right->relation(), .conditions = &item->join()->on, .compared = column})
-               : std::nullopt;
-  }
-  for (int side = 0; side < 2 && is_equality(condition); ++side) {
-    const Query* query = one_table_subquery(condition.args[side], Subquery::Kind::Scalar);
-    const Expr* compared = query != nullptr ? groupable_operand(condition, 1 - side) : nullptr;
-    if (compared != nullptr && compared->is<ColumnRef>() && query->outputs.front().expr.is<Aggregate>() &&
-        extremes_of(*query)) {
-      return Probe{.rival = query->from.front().relation(),
-                   .conditions = &query->where,
-                   .extreme = &query->outputs.front().expr,
-                   .compared = compared};
-    }
-  }
-  return std::nullopt;
-}
 
 // Reads comparisons between the same columns of the table and of its rival.
 class Comparisons {
@@ -187,19 +130,87 @@ bool read_conditions(Subject& subject, const Query& block, const Probe& probe, R
   for (const Expr& condition : *probe.conditions) {
     if (const std::optional<int> column = comparisons.equal_column(condition)) {
       ranking.partition.insert(*column);
-    } else if (std::vector<Step> order = comparisons.order(condition); !order.empty() && ranking.order.empty()) {
+    } else if (std::vector<Step> order = comparisons.order(condition);
+               !order.empty() && ranking.order.empty() && probe.kind != Probe::Kind::FirstRows) {
       ranking.order = std::move(order);
+    } else if (has_subquery(condition) || !reads_only(condition, {probe.rival->id}) ||
+               subject.facts.may_fail(condition)) {
+      return false;
     } else {
-      Expr own = condition;
-      redirect_columns(own, probe.rival->id, ranking.table->id);
-      if (has_subquery(own) || !reads_only(condition, {probe.rival->id}) || subject.facts.may_fail(own) ||
-          std::ranges::none_of(row_conditions(block), [&](const Expr* each) { return same(*each, own); })) {
-        return false;
-      }
-      ranking.filters.push_back(std::move(own));
+      ranking.filters.push_back(condition);
+      redirect_columns(ranking.filters.back(), probe.rival->id, ranking.table->id);
     }
   }
-  return !ranking.partition.empty() && !ranking.order.empty();
+  return !ranking.partition.empty();
+}
+
+bool meets_filters(const Query& block, const Ranking& ranking) {
+  const std::vector<const Expr*> conditions = row_conditions(block);
+  return std::ranges::all_of(ranking.filters, [&](const Expr& filter) {
+    return std::ranges::any_of(conditions, [&](const Expr* each) { return same(*each, filter); });
+  });
+}
+
+// The block's filters that keep or drop whole groups, and so leave fewer to be ranked.
+void add_group_filters(const Facts& facts, const Query& block, Ranking& ranking) {
+  const auto splits_groups = [&](const Expr& part) {
+    return part.is<Subquery>() ||
+           (part.is<ColumnRef>() && (!ranking.partition.contains(id_of(part).index) || !equal_means_identical(part)));
+  };
+  for (const Expr* condition : row_conditions(block)) {
+    if (!contains(*condition, splits_groups) && free_relations(*condition) == std::set{ranking.table->id} &&
+        !facts.may_fail(*condition) &&
+        std::ranges::none_of(ranking.filters, [&](const Expr& each) { return same(each, *condition); })) {
+      ranking.filters.push_back(*condition);
+    }
+  }
+}
+
+// Whether rows of one group that are equal in this column are one row.
+bool completes_a_key(int column, Ranking& ranking) {
+  const TableScan& scan = *ranking.table->as<TableScan>();
+  std::set<std::string> names{scan.column_names[column]};
+  for (const int index : ranking.partition) {
+    names.insert(scan.column_names[index]);
+  }
+  const auto key = std::ranges::find_if(scan.table->keys, [&](const db::UniqueKey& each) {
+    return std::ranges::all_of(each.columns, [&](const std::string& name) { return names.contains(name); });
+  });
+  if (key == scan.table->keys.end() || (scan.table->has_children && !scan.only)) {
+    return false;
+  }
+  ranking.relies_on.insert(describe(*scan.table, *key));
+  return true;
+}
+
+// Whether the subquery gives the rival's own version of the compared column.
+bool compares_like_columns(const Probe& probe, const Expr& given, const Ranking& ranking) {
+  const ColumnId column = id_of(given);
+  return column.relation == probe.rival->id && column.index >= 0 &&
+         id_of(*probe.compared) == ColumnId{.relation = ranking.table->id, .index = column.index};
+}
+
+bool read_first_rows(Subject& subject, const Probe& probe, Ranking& ranking) {
+  const Expr& given = probe.query->outputs.front().expr;
+  std::vector<SortKey> order = probe.query->order_by;
+  if (!compares_like_columns(probe, given, ranking) || !sorts_only(subject.facts, order, probe.rival->id)) {
+    return false;
+  }
+  ranking.breaks_ties = completes_a_key(id_of(given).index, ranking);
+  if (!ranking.breaks_ties) {
+    if (probe.places > 1 || !same(*order.front().expr, given) || !has_default_order(order.front())) {
+      return false;
+    }
+    order.resize(1);
+  }
+  for (SortKey& key : order) {
+    redirect_columns(*key.expr, probe.rival->id, ranking.table->id);
+    add_sort_key(ranking.keys, std::move(key));
+  }
+  if (!rely_on(subject.facts.not_null(*probe.compared), ranking.relies_on)) {
+    ranking.guards.push_back(make_test(subject.symbols, Test::IsNotNull, *probe.compared));
+  }
+  return true;
 }
 
 // Whether the tested column is NULL only where the LEFT JOIN found nothing, and nothing else reads the rival.
@@ -242,26 +253,32 @@ std::optional<Ranking> plan_ranking(Subject& subject, const Query& block, const 
   const auto* own = table.as<TableScan>();
   const auto* theirs = probe.rival->as<TableScan>();
   if (own == nullptr || theirs == nullptr || own->table->name != theirs->table->name || own->only != theirs->only ||
-      own->sample || theirs->sample || is_view(table) || is_small(table) || !uses_ordinary_columns(block, table.id)) {
+      own->sample || theirs->sample || is_view(table) || is_small(table) ||
+      !fits_derived_table(subject.facts, block, table.id)) {
     return std::nullopt;
   }
   Ranking ranking{.table = &table};
-  if (probe.extreme != nullptr) {
-    const ColumnId column = id_of(*bare_column(probe.extreme->args.front()));
-    if (column.relation != probe.rival->id || id_of(*probe.compared) != ColumnId{table.id, column.index}) {
+  if (probe.kind == Probe::Kind::Extreme) {
+    const Expr& extreme = probe.query->outputs.front().expr;
+    if (!compares_like_columns(probe, *bare_column(extreme.args.front()), ranking)) {
       return std::nullopt;
     }
-    ranking.order.push_back({.column = column.index, .descending = calls_builtin(*probe.extreme, "max")});
-  } else if (probe.compared != nullptr && !is_anti_join(subject, block, probe, ranking)) {
+    ranking.order.push_back({.column = id_of(*probe.compared).index, .descending = calls_builtin(extreme, "max")});
+  }
+  const bool fits =
+      (probe.kind != Probe::Kind::LeftJoin || is_anti_join(subject, block, probe, ranking)) &&
+      read_conditions(subject, block, probe, ranking) &&
+      (probe.kind == Probe::Kind::FirstRows ? read_first_rows(subject, probe, ranking) : !ranking.order.empty()) &&
+      (ranking.breaks_ties || meets_filters(block, ranking));
+  if (!fits) {
     return std::nullopt;
   }
-  return read_conditions(subject, block, probe, ranking) && note_nullable_columns(subject, ranking)
-             ? std::optional(std::move(ranking))
-             : std::nullopt;
+  add_group_filters(subject.facts, block, ranking);
+  return note_nullable_columns(subject, ranking) ? std::optional(std::move(ranking)) : std::nullopt;
 }
 
 Window window_for(Subject& subject, const Ranking& ranking, bool keeps_nulls) {
-  Window window;
+  Window window{.order_by = ranking.keys};
   for (const int index : ranking.partition) {
     window.partition_by.push_back(column_of(*ranking.table, index));
   }
@@ -276,14 +293,15 @@ Window window_for(Subject& subject, const Ranking& ranking, bool keeps_nulls) {
 
 // Returns the block that ranks.
 Query& rank_rows(Subject& subject, Query& block, std::size_t conjunct, const Probe& probe, const Ranking& ranking) {
-  const bool keeps_nulls = probe.extreme == nullptr;
+  const bool keeps_nulls = probe.kind == Probe::Kind::FewRivals || probe.kind == Probe::Kind::LeftJoin;
   const RelationId table = ranking.table->id;
   Query rows;
   rows.from.push_back({*ranking.table});
   rows.where = ranking.filters;
   rows.windows.push_back(window_for(subject, ranking, keeps_nulls));
+  std::ranges::copy(ranking.guards, std::back_inserter(block.where));
   Expr& condition = block.where[conjunct];
-  if (keeps_nulls && probe.compared != nullptr) {
+  if (probe.kind == Probe::Kind::LeftJoin) {
     FromItem& join = *left_join_to(block, probe.rival->id);
     FromItem preserved = std::move(*join.join()->left);
     join = std::move(preserved);
@@ -295,10 +313,13 @@ Query& rank_rows(Subject& subject, Query& block, std::size_t conjunct, const Pro
         .push_back(make_test(subject.symbols, keeps_nulls ? Test::IsNull : Test::IsNotNull, column));
   }
   const RelationId id = hand_over_columns(subject, block, rows);
-  const int rank = expose(rows, subject.compose("rank() OVER ()").value(), "place");
+  const int rank =
+      expose(rows, subject.compose(ranking.breaks_ties ? "row_number() OVER ()" : "rank() OVER ()").value(), "place");
   Relation& place = relation_in(block, table);
   place = make_derived_table(std::move(rows), place.alias, id);
-  condition.args.insert(condition.args.begin(), subject.compose("{0} = 1", {column_of(place, rank)}).value());
+  const std::vector<Expr> operands{column_of(place, rank), make_integer(subject.symbols, probe.places)};
+  condition.args.insert(condition.args.begin(),
+                        subject.compose(probe.places == 1 ? "{0} = {1}" : "{0} <= {1}", operands).value());
   condition = make_logic(Logic::Or, std::move(condition.args));
   return *place.as<DerivedTable>()->query;
 }
@@ -316,7 +337,7 @@ bool may_group_by_key(const Query& block, const Relation& table) {
 std::optional<Match> match_block(Subject& subject, Query& block) {
   for (std::size_t conjunct = 0; conjunct < block.where.size(); ++conjunct) {
     const std::optional<Probe> probe = probe_of(block, block.where[conjunct]);
-    for (const Relation* table : probe ? preserved_relations(block) : std::vector<const Relation*>()) {
+    for (const Relation* table : probe ? inner_relations(block) : std::vector<Relation*>()) {
       const std::optional<Ranking> ranking = plan_ranking(subject, block, *probe, *table);
       if (!ranking || may_group_by_key(block, *table)) {
         continue;

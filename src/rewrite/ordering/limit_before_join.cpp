@@ -7,8 +7,8 @@
 // their ties if later keys read other relations.
 //
 // NULLs: they sort the same in both places, and a NULL foreign key is filtered out before the limit. Errors: all is
-// computed for the same rows as before, or fewer. Just outside: with WHERE c.score > 0, the first ten posts may give
-// no row at all.
+// computed for the same rows as before, or fewer, and no fallible column of a view leaves its guard. Just outside: with
+// WHERE c.score IS NULL, the first ten posts may give no row at all.
 
 #include <algorithm>
 
@@ -25,10 +25,12 @@ using namespace ordering;
 
 namespace {
 
-bool fits_derived_table(Subject& subject, const Query& block, const Relation& relation) {
-  return std::ranges::all_of(used_columns(block, relation.id), [&](int index) {
-    return index >= 0 && (block.group_by.empty() || subject.compose.sort_key(column_of(relation, index)));
-  });
+bool can_be_selected(Subject& subject, const Query& block, const Relation& relation) {
+  const auto can_be_grouped = [&](int index) {
+    return subject.compose.sort_key(column_of(relation, index)).has_value();
+  };
+  return fits_derived_table(subject.facts, block, relation.id) &&
+         (block.group_by.empty() || std::ranges::all_of(used_columns(block, relation.id), can_be_grouped));
 }
 
 }  // namespace
@@ -48,12 +50,12 @@ std::vector<Match> limit_before_join(Subject& subject) {
       continue;
     }
     const bool selects = std::ranges::all_of(
-        page->spine.core, [&](const Relation& relation) { return fits_derived_table(subject, *block, relation); });
+        page->spine.core, [&](const Relation& relation) { return can_be_selected(subject, *block, relation); });
     if (selects || (!page->keys.empty() && rely_on(page->key_constraints, page->relies_on))) {
       matches.push_back({.cause = "All rows were joined before LIMIT kept a few; the few are now chosen first.",
                          .relies_on = page->relies_on,
                          .apply = [&subject, block, page = *page, selects] {
-                           (selects ? select_page : join_to_page)(subject, *block, page);
+                           selects ? select_page(subject, *block, page) : join_to_page(subject, *block, page);
                          }});
     }
   }

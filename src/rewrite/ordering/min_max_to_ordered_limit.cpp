@@ -2,7 +2,8 @@
 //   =>  SELECT max(day) FROM (SELECT o.day FROM orders o JOIN customer c ON ... ORDER BY o.day DESC LIMIT 1) extreme
 //
 // The planner reads min and max from the end of an index only for a single table. Here the block has no GROUP BY, its
-// aggregates are all min or max of one indexed column, and it reads a join or a UNION ALL.
+// aggregates are all min or max of one indexed column, and it reads a join, a UNION ALL, or a table under an IN that
+// TopNPerValue can then take value by value.
 //
 // NULLs are filtered out where they would come first, and the aggregate still gives NULL for no rows. Errors: nothing
 // sees new rows. Just outside: count(*) beside max needs all rows.
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "rewrite/inspect.hpp"
+#include "rewrite/ordering/listed_values.hpp"
 #include "rewrite/ordering/picks.hpp"
 #include "rewrite/ordering/rules.hpp"
 #include "sql/tree/walk.hpp"
@@ -27,6 +29,11 @@ bool is_union_with_plain_branch(const Facts& facts, ColumnId column) {
   const SetOperation* operation = sources.size() == 1 ? set_operation_of(*sources.front().block) : nullptr;
   return operation != nullptr && operation->kind == SetOperation::Kind::Union && operation->all &&
          std::ranges::any_of(operation->branches, only_filters_and_projects);
+}
+
+bool is_ordered_for_each_listed_value(Subject& subject, const Query& block, ColumnId column) {
+  std::optional<JoinSpine> spine = read_spine(block);
+  return spine && join_listed_values(subject, block, *spine, column);
 }
 
 void read_extremes(Subject& subject, Query& block, const std::vector<Pick>& picks) {
@@ -46,8 +53,13 @@ std::optional<Match> match_block(Subject& subject, Query& block) {
   }
   const ColumnId column = id_of(*extremes->column);
   const Relation& owner = facts.relation(column.relation);
-  const bool is_joined = relations_of(block).size() > 1 && table_of(owner) != nullptr && !is_small(owner);
-  if (&facts.block_of(column.relation) != &block || !(is_joined || is_union_with_plain_branch(facts, column))) {
+  if (&facts.block_of(column.relation) != &block || is_small(owner)) {
+    return std::nullopt;
+  }
+  const bool fits = table_of(owner) == nullptr
+                        ? is_union_with_plain_branch(facts, column)
+                        : relations_of(block).size() > 1 || is_ordered_for_each_listed_value(subject, block, column);
+  if (!fits) {
     return std::nullopt;
   }
   Constraints relies_on;

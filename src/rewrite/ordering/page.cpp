@@ -76,12 +76,7 @@ bool gives_one_row_each(const Facts& facts, const Query& block, Page& page) {
                            rely_on(facts.identifies_row(block, keys), page.relies_on));
 }
 
-// Takes the core out of the page's spine.
-Query page_query(Subject& subject, Query& block, Page& page) {
-  Query rows;
-  write_spine(subject,
-              {.core = std::exchange(page.spine.core, {}), .conditions = std::exchange(page.spine.conditions, {})},
-              rows);
+Query cut_to_page(Query rows, Query& block, const Page& page) {
   rows.order_by = page.order;
   rows.with_ties = page.with_ties;
   if (page.takes_offset) {
@@ -155,22 +150,17 @@ std::optional<Page> plan_page(Subject& subject, const Query& block) {
   return page;
 }
 
-void select_page(Subject& subject, Query& block, Page page) {
-  const std::string alias = page.spine.core.size() == 1 ? page.spine.core.front().alias : "page";
-  const RelationId place = subject.ids.next();
-  Query rows = page_query(subject, block, page);
-  page.spine.core.push_back({.id = place, .source = CteScan{}});
-  write_spine(subject, std::move(page.spine), block);
-  const RelationId id = hand_over_columns(subject, block, rows);
+void select_page(Subject& subject, Query& block, const Page& page) {
+  const RelationId id =
+      replace_core(subject, block, page.spine, [&](Query rows) { return cut_to_page(std::move(rows), block, page); });
   if (!block.group_by.empty()) {
     group_by_used_columns(block, id);
   }
-  relation_in(block, place) = make_derived_table(std::move(rows), alias, id);
 }
 
 void join_to_page(Subject& subject, Query& block, Page page) {
   std::vector<Relation> tables = page.spine.core;
-  Query rows = page_query(subject, block, page);
+  Query rows = cut_to_page(take_core(subject, page.spine), block, page);
   for (const Expr& key : page.keys) {
     expose(rows, key, name_for(key, subject.facts, "id"));
   }

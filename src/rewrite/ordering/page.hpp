@@ -23,7 +23,7 @@ struct Page {
 std::optional<Page> plan_page(Subject& subject, const sql::Query& block);
 
 // Replaces the core by a derived table that holds the page, with all the columns that the block uses.
-void select_page(Subject& subject, sql::Query& block, Page page);
+void select_page(Subject& subject, sql::Query& block, const Page& page);
 
 // Selects only the page's keys, and joins the core's tables to them.
 void join_to_page(Subject& subject, sql::Query& block, Page page);

@@ -22,6 +22,31 @@ Query union_all(Subject& subject, std::vector<Query> branches) {
                               : make_set_operation({.all = true, .branches = std::move(branches)}, subject.ids.next());
 }
 
+// A second scan would have a CTE computed in full, with columns and rows that may fail.
+void keep_ctes_inlined(Query& statement, const Query& repeated) {
+  const Facts outside(statement);
+  const Facts inside(repeated);
+  for (Query* block : all_blocks(statement)) {
+    for (Cte& cte : block->ctes) {
+      if (!cte.recursive && !is_materialized(cte, 1) && inside.scans_of(cte) == 1 && outside.scans_of(cte) == 0) {
+        cte.materialization = Cte::Materialization::Never;
+      }
+    }
+  }
+}
+
+bool is_ordered_in_each_part(const Facts& facts, const JoinSpine& spine, const Split& split, ColumnId sorted) {
+  std::set<RelationId> others = spine.core_ids();
+  others.erase(sorted.relation);
+  std::vector<Expr> filters = spine.conditions;
+  std::erase_if(filters, [&](const Expr& condition) { return !reads_none(condition, others); });
+  return std::ranges::all_of(split.parts, [&](const std::vector<Expr>& part) {
+    std::set<int> pinned = pinned_columns(sorted.relation, filters);
+    pinned.merge(pinned_columns(sorted.relation, part));
+    return index_order(facts.relation(sorted.relation), pinned, {}, sorted.index).has_value();
+  });
+}
+
 // (columns) > (previous)
 std::optional<Expr> comes_after(Subject& subject, std::vector<Expr> columns, const std::vector<Expr>& previous) {
   std::vector<std::string> left;
@@ -66,6 +91,9 @@ std::optional<std::vector<Pick>> pick_extremes(Subject& subject, const Extremes&
 }
 
 Query picked_rows(Subject& subject, const Query& rows, const std::vector<Pick>& picks) {
+  if (picks.size() > 1) {
+    keep_ctes_inlined(subject.statement, rows);
+  }
   std::vector<Query> branches;
   for (const Pick& pick : picks) {
     Query branch = rows;
@@ -89,7 +117,7 @@ std::optional<ColumnId> sorted_column(const Facts& facts, const Query& block, co
   const Relation& table = facts.relation(id.relation);
   const bool fits = &facts.block_of(id.relation) == &block && table_of(table) != nullptr && !is_small(table) &&
                     is_indexed(facts, *column) && sorts_only(facts, order, id.relation) &&
-                    uses_ordinary_columns(block, id.relation);
+                    fits_derived_table(facts, block, id.relation);
   return fits ? std::optional(id) : std::nullopt;
 }
 
@@ -131,6 +159,35 @@ void keep_picked_rows(Subject& subject, Query& block, JoinSpine spine, RelationI
   const bool lateral = intersects(free_relations(picked), relation_ids(block));
   place = make_derived_table(std::move(picked), place.alias, id);
   place.lateral = lateral;
+}
+
+std::optional<Match> match_split(Subject& subject, Query& block, Split split, std::string cause) {
+  const Facts& facts = subject.facts;
+  const std::optional<ColumnId> sorted = sorted_column(facts, block, split.order);
+  std::optional<JoinSpine> spine = sorted ? read_spine(block) : std::nullopt;
+  if (!spine || !spine->core_ids().contains(sorted->relation)) {
+    return std::nullopt;
+  }
+  attach_parents(subject, *spine, {sorted->relation}, split.relies_on);
+  const auto can_be_repeated = [&](const Relation& each) {
+    return table_of(each) != nullptr && !is_view(each) && !each.as<TableScan>()->sample &&
+           fits_derived_table(facts, block, each.id);
+  };
+  const std::optional<Expr> count = rows_needed(subject, block);
+  if (!count || !is_ordered_in_each_part(facts, *spine, split, *sorted) ||
+      !std::ranges::all_of(spine->core, can_be_repeated) ||
+      !are_repeatable(facts, spine->conditions, split.relies_on)) {
+    return std::nullopt;
+  }
+  std::vector<Pick> picks;
+  picks.reserve(split.parts.size());
+  for (const std::vector<Expr>& part : split.parts) {
+    picks.push_back({.conditions = part, .order = split.order, .limit = *count, .with_ties = block.with_ties});
+  }
+  return Match{
+      .cause = std::move(cause), .relies_on = split.relies_on, .apply = [&subject, &block, spine = *spine, picks] {
+        replace_core(subject, block, spine, [&](const Query& rows) { return picked_rows(subject, rows, picks); });
+      }};
 }
 
 std::optional<DistinctValues> plan_distinct_values(Subject& subject, const Relation& table,

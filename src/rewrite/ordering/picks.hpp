@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "rewrite/ordering/join_spine.hpp"
@@ -19,7 +20,7 @@ struct Pick {
 // Rows that hold the extremes. At least one row is picked if there is any, even if the column is always NULL.
 std::optional<std::vector<Pick>> pick_extremes(Subject& subject, const Extremes& extremes, bool nullable);
 
-// The UNION ALL of each pick from `rows`.
+// The UNION ALL of each pick from `rows`, which have been taken out of the statement.
 sql::Query picked_rows(Subject& subject, const sql::Query& rows, const std::vector<Pick>& picks);
 
 // The column of the first sort key, if it belongs to a large table of this block that all the keys read alone and that
@@ -36,6 +37,16 @@ bool is_ordered_for_each_row(const sql::Facts& facts, JoinSpine& spine, sql::Col
 // Writes the spine to the block, with the picks from the table, for each row of the other relations, in its place.
 void keep_picked_rows(Subject& subject, sql::Query& block, JoinSpine spine, sql::RelationId table,
                       const std::vector<Pick>& picks);
+
+// Parts into which conditions divide a block's rows. Within each, `order` sorts as the block does.
+struct Split {
+  std::vector<std::vector<sql::Expr>> parts;
+  std::vector<sql::SortKey> order;
+  sql::Constraints relies_on;
+};
+
+// Cuts the core of a top-n block that keeps each row down to the first rows of each part, if an index gives them.
+std::optional<Match> match_split(Subject& subject, sql::Query& block, Split split, std::string cause);
 
 // A loose index scan: each distinct value of some columns once, among a table's rows that meet the conditions.
 struct DistinctValues {

@@ -13,6 +13,8 @@ std::vector<Rule> ordering_rules() {
       {.name = "LatestRowToRank", .find = latest_row_to_rank},
       {.name = "RowNumberToDistinctOn", .find = row_number_to_distinct_on, .undoes = {"TopRowsPerGroup"}},
       {.name = "SplitNullsOrder", .find = split_nulls_order},
+      {.name = "SplitLeadingSortKey", .find = split_leading_sort_key},
+      {.name = "WindowTotalToSubquery", .find = window_total_to_subquery, .undoes = {"CorrelatedAggregateToWindow"}},
       {.name = "MinMaxToOrderedLimit", .find = min_max_to_ordered_limit},
       {.name = "DropNullsOrder", .find = drop_nulls_order, .effect = Effect::Simplifies},
       {.name = "DropRedundantSortKeys", .find = drop_redundant_sort_keys, .effect = Effect::Simplifies},

@@ -16,6 +16,8 @@ std::vector<Match> top_rows_per_group(Subject& subject);
 std::vector<Match> latest_row_to_rank(Subject& subject);
 std::vector<Match> row_number_to_distinct_on(Subject& subject);
 std::vector<Match> split_nulls_order(Subject& subject);
+std::vector<Match> split_leading_sort_key(Subject& subject);
+std::vector<Match> window_total_to_subquery(Subject& subject);
 std::vector<Match> min_max_to_ordered_limit(Subject& subject);
 std::vector<Match> drop_nulls_order(Subject& subject);
 std::vector<Match> drop_redundant_sort_keys(Subject& subject);

@@ -54,6 +54,21 @@ const Expr* pinned_by(const Expr& condition, RelationId relation) {
              : nullptr;
 }
 
+// Whether one of the columns is under something that may spare its evaluation.
+bool guards_any(const Query& block, RelationId relation, const std::set<int>& columns) {
+  bool found = false;
+  const auto note = [&](const Expr& part) {
+    found = found || (part.is<ColumnRef>() && id_of(part).relation == relation && columns.contains(id_of(part).index));
+  };
+  for_each_expr(block, [&](const Expr& part) {
+    if (!found && (part.is<Case>() || part.is<Choice>() || part.is<Logic>() || part.is<Subquery>() ||
+                   (part.is<Aggregate>() && part.as<Aggregate>()->filter))) {
+      for_each_expr(part, note);
+    }
+  });
+  return found;
+}
+
 int column_named(const TableScan& scan, const std::string& name) {
   return static_cast<int>(std::ranges::find(scan.column_names, name) - scan.column_names.begin());
 }
@@ -129,7 +144,10 @@ Expr with_types_spelled(Expr value) {
 
 const Expr* bare_column(const Expr& value) {
   if (const auto* cast = value.as<Cast>()) {
-    return cast->method == Cast::Method::Relabel && cast->spelling == CastSpelling::None
+    // A type such as citext has the bytes of text, but an order of its own.
+    const Type& from = *value.args.front().type->base;
+    return cast->method == Cast::Method::Relabel && cast->spelling == CastSpelling::None &&
+                   (from.is_builtin() || from.oid == value.type->oid)
                ? bare_column(value.args.front())
                : nullptr;
   }
@@ -294,9 +312,17 @@ std::vector<Expr> row_key(const Facts& facts, const Relation& relation, Constrai
   return {};
 }
 
-bool uses_ordinary_columns(const Query& block, RelationId relation) {
-  const std::set<int> used = used_columns(block, relation);
-  return used.empty() || *used.begin() >= 0;
+bool fits_derived_table(const Facts& facts, const Query& block, RelationId relation) {
+  std::set<int> fallible;
+  for (const int index : used_columns(block, relation)) {
+    if (index < 0) {
+      return false;
+    }
+    if (facts.may_fail(column_of(facts.relation(relation), index))) {
+      fallible.insert(index);
+    }
+  }
+  return fallible.empty() || !guards_any(block, relation, fallible);
 }
 
 }  // namespace pgwhet::rewrite::ordering

@@ -75,7 +75,8 @@ bool is_small(const sql::Relation& relation);
 // The columns of a stored table's unique key that are never NULL; empty if it has none.
 std::vector<sql::Expr> row_key(const sql::Facts& facts, const sql::Relation& relation, sql::Constraints& relies_on);
 
-// Whether no whole row or system column of the relation is used, which a derived table could not stand in for.
-bool uses_ordinary_columns(const sql::Query& block, sql::RelationId relation);
+// Whether a derived table can supply the columns that the block uses. It has no whole row or system column, and would
+// compute a fallible column of a view before the block's CASE could guard it.
+bool fits_derived_table(const sql::Facts& facts, const sql::Query& block, sql::RelationId relation);
 
 }  // namespace pgwhet::rewrite::ordering

@@ -4,11 +4,13 @@
 //       ORDER BY day DESC NULLS LAST LIMIT 10
 //
 // An ordinary index has its NULLs at the other end. Among rows that are all NULL, or all not, their place is moot, and
-// the first n of the whole are among the first n of the two parts. All sort keys read one table, whose rows no join
-// drops.
+// the first n of the whole are among the first n of the two parts. All sort keys read one table. Joins that may drop
+// its rows are repeated in each part.
 //
 // Errors: sort keys cannot fail, and the filters see no new rows. Just outside: a composite value with some NULL fields
 // is neither IS NULL nor IS NOT NULL.
+
+#include <utility>
 
 #include "rewrite/ordering/picks.hpp"
 #include "rewrite/ordering/rules.hpp"
@@ -27,34 +29,18 @@ std::optional<Match> match_block(Subject& subject, Query& block) {
     return std::nullopt;
   }
   const Expr& key = *block.order_by.front().expr;
-  const std::optional<ColumnId> sorted = sorted_column(subject.facts, block, block.order_by);
-  std::optional<JoinSpine> spine = sorted ? read_spine(block) : std::nullopt;
-  if (!spine || is_null_tested_by_field(*key.type) || subject.facts.not_null(key, row_conditions(block))) {
+  if (bare_column(key) == nullptr || is_null_tested_by_field(*key.type) ||
+      subject.facts.not_null(key, row_conditions(block))) {
     return std::nullopt;
   }
-  Constraints relies_on;
-  attach_parents(subject, *spine, {sorted->relation}, relies_on);
-  const std::optional<Expr> count = rows_needed(subject, block);
-  if (!count || spine->core_ids() != std::set{sorted->relation} ||
-      !index_order(spine->core.front(), pinned_columns(sorted->relation, spine->conditions), {}, sorted->index) ||
-      !are_repeatable(subject.facts, spine->conditions, relies_on)) {
-    return std::nullopt;
-  }
-  std::vector<Pick> picks;
+  Split split{.order = block.order_by};
+  split.order.front().nulls_first = split.order.front().descending;
   for (const Test test : {Test::IsNotNull, Test::IsNull}) {
-    picks.push_back({.conditions = {make_test(subject.symbols, test, *bare_column(key))},
-                     .order = block.order_by,
-                     .limit = *count,
-                     .with_ties = block.with_ties});
-    picks.back().order.front().nulls_first = picks.back().order.front().descending;
+    split.parts.emplace_back().push_back(make_test(subject.symbols, test, *bare_column(key)));
   }
-  return Match{.cause =
-                   "The index has its NULLs at the other end from ORDER BY; it is now read once for the NULLs and "
-                   "once for the rest.",
-               .relies_on = relies_on,
-               .apply = [&subject, &block, spine = *spine, table = sorted->relation, picks] {
-                 keep_picked_rows(subject, block, spine, table, picks);
-               }};
+  return match_split(subject, block, std::move(split),
+                     "The index has its NULLs at the other end from ORDER BY; it is now read once for the NULLs and "
+                     "once for the rest.");
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 //
 // DISTINCT ON, min and max under GROUP BY, and a ranking whose reader keeps its first n all depend on just the first
 // rows of each group. With an index on (k, d), the table is cut down to those, and the block is otherwise left as it
-// is. The groups come from a table that the block or its reader joins on k, or else from a loose index scan. For any
-// one row of the other relations, the joined rows of the table must lie in one group.
+// is. The groups come from a table that the block or its reader joins on k, from an IN on k, or else from a loose
+// index scan. For any one row of the other relations, the joined rows of the table must lie in one group.
 //
 // NULLs: a NULL key is a group that `=` misses, so it gets a probe of its own. max skips NULLs but keeps a group that
 // has nothing else. Errors: sort keys cannot fail, and all else sees fewer rows. Just outside: count(*) OVER the same
@@ -17,6 +17,7 @@
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
+#include "rewrite/ordering/listed_values.hpp"
 #include "rewrite/ordering/picks.hpp"
 #include "rewrite/ordering/rank_filter.hpp"
 #include "rewrite/ordering/rules.hpp"
@@ -108,7 +109,7 @@ std::optional<std::set<int>> open_keys(const Demand& demand, const JoinSpine& sp
 }
 
 // For a table that nothing else in the block supplies with groups.
-bool plan_alone(Subject& subject, const Demand& demand, const std::set<int>& open, Plan& plan) {
+bool plan_alone(Subject& subject, const Query& block, const Demand& demand, const std::set<int>& open, Plan& plan) {
   std::set<RelationId> needed{plan.sorted.relation};
   for (const Expr& key : demand.partition) {
     needed.merge(free_relations(key));
@@ -122,13 +123,16 @@ bool plan_alone(Subject& subject, const Demand& demand, const std::set<int>& ope
   if (open.empty()) {
     return index_order(table, pinned, {}, plan.sorted.index).has_value();
   }
+  if (open.size() == 1 && join_listed_values(subject, block, plan.spine, plan.sorted, *open.begin())) {
+    return true;
+  }
   std::vector<Expr> filters = plan.spine.conditions;
   std::erase_if(filters, has_subquery);
   plan.groups = plan_distinct_values(subject, table, filters, open, plan.sorted.index, plan.relies_on);
   return plan.groups.has_value();
 }
 
-std::optional<Plan> plan_groups(Subject& subject, const Demand& demand, Plan plan) {
+std::optional<Plan> plan_groups(Subject& subject, const Query& block, const Demand& demand, Plan plan) {
   const RelationId table = plan.sorted.relation;
   const std::optional<std::vector<Expr>> conditions = plan.spine.conditions_on(table);
   if (!conditions || !are_repeatable(subject.facts, *conditions, plan.relies_on)) {
@@ -148,7 +152,7 @@ std::optional<Plan> plan_groups(Subject& subject, const Demand& demand, Plan pla
                                [&](RelationId id) { return id != table && ids.contains(id); });
   });
   const std::set<int> open_alone = open_keys(demand, plan.spine, table, pinned_columns(table, own)).value();
-  return plan_alone(subject, demand, open_alone, plan) ? std::optional(std::move(plan)) : std::nullopt;
+  return plan_alone(subject, block, demand, open_alone, plan) ? std::optional(std::move(plan)) : std::nullopt;
 }
 
 void add_groups(Subject& subject, const DistinctValues& values, JoinSpine& spine, std::vector<Pick>& picks) {
@@ -273,11 +277,11 @@ std::optional<Match> ordering::match_top_rows(Subject& subject, Query& block) {
     Plan joined = start;
     const std::vector<Expr> equalities = joins_to_parent(subject, block, *demand, *use, joined.relies_on);
     std::ranges::copy(equalities, std::back_inserter(joined.spine.conditions));
-    plan = equalities.empty() ? std::nullopt : plan_groups(subject, *demand, std::move(joined));
+    plan = equalities.empty() ? std::nullopt : plan_groups(subject, block, *demand, std::move(joined));
   }
   if (!plan) {
     use.reset();
-    plan = plan_groups(subject, *demand, start);
+    plan = plan_groups(subject, block, *demand, start);
   }
   if (!plan) {
     return std::nullopt;

@@ -98,6 +98,12 @@ bool is_infallible(const Expr& expr, const Cast& cast) {
   if (cast.method == Cast::Method::ViaText) {
     return has_type(expr, {type_oid::kText, type_oid::kVarchar, type_oid::kBpchar});
   }
+  if (cast.method == Cast::Method::Array) {
+    const Type* source = from.type->base->element;
+    const Type* target = expr.type->base->element;
+    return source != nullptr && target != nullptr && source->oid == type_oid::kVarchar &&
+           target->oid == type_oid::kText;
+  }
   if (cast.method != Cast::Method::Function || !cast.function->is_builtin() || expr.type->typmod >= 0) {
     return false;
   }

@@ -20,3 +20,8 @@ CREATE VIEW memo_count AS SELECT count(*) FROM all_memos;
 
 CREATE TABLE visit (blog_id int, seconds int) PARTITION BY RANGE (blog_id);
 CREATE TABLE other_visit PARTITION OF visit DEFAULT;
+
+-- Off the search path, citext is compared as text, but still sorted and grouped in its own way.
+CREATE SCHEMA hidden;
+CREATE EXTENSION citext SCHEMA hidden;
+CREATE TABLE tag (post_id int NOT NULL, label hidden.citext NOT NULL);

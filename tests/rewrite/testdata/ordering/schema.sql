@@ -11,6 +11,13 @@ CREATE INDEX ON post (day);
 CREATE INDEX ON post (score);
 CREATE INDEX ON post (price);
 CREATE INDEX ON post (span);
+CREATE VIEW ratio AS SELECT id, score, 10 / score AS share FROM post;
+
+-- Off the search path, citext is compared as text, but still sorted and grouped in its own way.
+CREATE SCHEMA hidden;
+CREATE EXTENSION citext SCHEMA hidden;
+CREATE TABLE tag (post_id int NOT NULL, label hidden.citext NOT NULL);
+CREATE INDEX ON tag (post_id, label);
 
 CREATE OR REPLACE PROCEDURE refill(seed float8) LANGUAGE sql AS $$
   DELETE FROM follow;
