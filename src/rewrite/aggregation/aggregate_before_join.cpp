@@ -6,7 +6,8 @@
 // grouping goes.
 //
 // The conditions, and the arguments on NULLs and errors, are those of two_stages.hpp. Just outside them,
-// `sum(f.x / f.y)` would divide for rows of f that join nothing, and `string_agg` has no partial form.
+// `sum(f.x / f.y)` would divide for rows of f that join nothing, unless foreign keys show that there are none.
+// `string_agg` has no partial form.
 
 #include <algorithm>
 #include <bit>
@@ -99,20 +100,32 @@ class SplitSearch {
       return std::nullopt;
     }
     const std::string name = graph_->name(fact);
+    Constraints constraints;
+    Staging staging;
     std::optional<Stages> stages = stage_members(*subject_, *block_, *graph_, members, name);
+    if (!stages && with_partials_ && rely_on(aggregates_every_row(members), constraints)) {
+      staging.every_row_joins = true;
+      stages = stage_members(*subject_, *block_, *graph_, members, name, staging);
+    }
     if (!stages || stages->has_partials != with_partials_ || groups_nothing(*stages, *graph_, fact)) {
       return std::nullopt;
     }
-    Constraints constraints;
+    staging.one_row_each = true;
     if (const Proof proof = has_one_row_for_each_group(*stages, members)) {
-      if (auto ungrouped = stage_members(*subject_, *block_, *graph_, members, name, {.one_row_each = true})) {
+      if (auto ungrouped = stage_members(*subject_, *block_, *graph_, members, name, staging)) {
         stages = std::move(ungrouped);
-        constraints = *proof;
+        rely_on(proof, constraints);
       }
     }
     const std::string cause = "Every row of " + name + " went through the join; " +
                               (with_partials_ ? "they are now grouped first." : "duplicates are now removed first.");
     return replacing(*block_, std::move(stages->block), cause, std::move(constraints));
+  }
+
+  // A condition on the keys, in HAVING or in an outer block, would spare rows.
+  [[nodiscard]] Proof aggregates_every_row(Members members) const {
+    const bool wants_all = block_ == &subject_->statement && block_->having.empty() && block_->grouping_sets.empty();
+    return wants_all && !is_subset(members, graph_->optional()) ? graph_->keeps_all_rows(members) : std::nullopt;
   }
 
   // Whether the LEFT JOIN equates the key with a value of the other members.
@@ -134,7 +147,7 @@ class SplitSearch {
       return is_matched_on(key, members) || rely_on(subject_->facts.determines(*block_, given, key), constraints);
     };
     const bool holds = !given.empty() && rely_on(graph_->fixes_rows(given, graph_->all() & ~members), constraints) &&
-                       std::ranges::all_of(stages.keys, is_fixed) && may_ungroup(*block_, subject_->statement);
+                       std::ranges::all_of(stages.keys, is_fixed) && may_ungroup(*block_, *subject_);
     return holds ? Proof(constraints) : std::nullopt;
   }
 

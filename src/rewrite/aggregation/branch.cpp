@@ -6,6 +6,7 @@
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
 #include "sql/tree/build.hpp"
+#include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite::aggregation {
 
@@ -101,7 +102,21 @@ Proof Branch::is_repeatable(const Facts& facts) const {
       return std::nullopt;
     }
   }
-  return constraints;
+  const auto may_vary = [&](const Expr& part) {
+    const auto* subquery = part.as<Subquery>();
+    return subquery != nullptr && !rely_on(facts.is_repeatable(*subquery->query), constraints);
+  };
+  bool varies = false;
+  const auto note = [&](const Expr& condition) { varies = varies || contains(condition, may_vary); };
+  for (const JoinGraph::Condition& condition : graph_->conditions()) {
+    if (((condition.reads | condition.owner) & members_) != 0) {
+      note(*condition.expr);
+    }
+  }
+  for (const Members member : each_of(members_)) {
+    for_each_clause(graph_->item(member), note);
+  }
+  return varies ? std::nullopt : Proof(constraints);
 }
 
 }  // namespace pgwhet::rewrite::aggregation

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "rewrite/aggregation/join_graph.hpp"
@@ -23,6 +24,9 @@ class Branch {
   // Turns a member's LEFT JOIN into an inner one.
   void require(Members member);
 
+  // The conditions must outlive the branch.
+  void replace_conditions(std::vector<const sql::Expr*> conditions) { conditions_ = std::move(conditions); }
+
   // Leaves out the LEFT JOINs that nothing reads, which only repeat rows.
   void prune(Members needed);
 
@@ -30,7 +34,7 @@ class Branch {
   [[nodiscard]] sql::Query rows() const;
   [[nodiscard]] sql::Expr exists(sql::Symbols& symbols) const;
 
-  // Whether it gives the same rows each time that it is scanned.
+  // Whether it gives the same rows each time that it is scanned, and in each copy.
   [[nodiscard]] sql::Proof is_repeatable(const sql::Facts& facts) const;
 
  private:

@@ -11,8 +11,9 @@
 // `WHERE c.x IS NULL` also holds for a p with no partner, so that join stays. An OR over LEFT JOINs is taken arm by
 // arm, since some row meets it exactly if some row meets an arm.
 //
-// Errors: conditions meet rows that the planner was free to bring them. The arms of an OR no longer guard each other,
-// and so must be unable to fail.
+// Errors: conditions meet rows that the planner was free to bring them. The arms of an OR keep their order, and one
+// that may fail is put under a CASE on the join, so that it meets only rows with a partner. DISTINCT and GROUP BY stay
+// in a subquery if something outside may fail.
 
 #include <algorithm>
 #include <utility>
@@ -21,6 +22,7 @@
 #include "rewrite/aggregation/grouping.hpp"
 #include "rewrite/aggregation/rules.hpp"
 #include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "sql/tree/walk.hpp"
@@ -41,6 +43,34 @@ std::vector<const Expr*> pointers_to(const std::vector<Expr>& list) {
   return pointers;
 }
 
+// EXISTS for an arm that may fail: `joins AND CASE WHEN joins THEN arm END`.
+std::optional<std::vector<Expr>> guarded_test(Subject& subject, Branch branch, const Expr& arm) {
+  branch.prune(0);
+  if (branch.members() == 0) {
+    return std::vector{arm};
+  }
+  if (!branch.is_required()) {
+    return std::nullopt;
+  }
+  std::vector<const Expr*> conditions = branch.conditions();
+  std::erase_if(conditions,
+                [&](const Expr* each) { return contains(arm, [&](const Expr& part) { return &part == each; }); });
+  std::vector<Expr> joins;
+  joins.reserve(conditions.size());
+  for (const Expr* condition : conditions) {
+    joins.push_back(fresh_copy(*condition, subject.ids));
+  }
+  const std::optional<Expr> guarded =
+      joins.empty() ? std::nullopt
+                    : subject.compose("CASE WHEN {0} THEN {1} END", {make_logic(Logic::And, std::move(joins)), arm});
+  if (!guarded) {
+    return std::nullopt;
+  }
+  conditions.push_back(&*guarded);
+  branch.replace_conditions(std::move(conditions));
+  return std::vector{fresh_copy(branch.exists(subject.symbols), subject.ids)};
+}
+
 // Conjuncts that hold exactly if the branch has a row that meets its conditions.
 std::optional<std::vector<Expr>> test_for(Subject& subject, const JoinGraph& graph, Branch branch) {
   branch.prune(0);
@@ -56,13 +86,14 @@ std::optional<std::vector<Expr>> test_for(Subject& subject, const JoinGraph& gra
     return conjuncts;
   }
   const Expr& choice = *branch.conditions().front();
-  if (branch.conditions().size() > 1 || !choice.is(Logic::Or) || subject.facts.may_fail(choice)) {
+  if (branch.conditions().size() > 1 || !choice.is(Logic::Or)) {
     return std::nullopt;
   }
   std::vector<Expr> arms;
   for (const Expr& arm : choice.args) {
     const Branch part(graph, branch.members(), arm.is(Logic::And) ? pointers_to(arm.args) : std::vector{&arm});
-    std::optional<std::vector<Expr>> test = test_for(subject, graph, part);
+    std::optional<std::vector<Expr>> test =
+        subject.facts.may_fail(arm) ? guarded_test(subject, part, arm) : test_for(subject, graph, part);
     if (!test) {
       return std::nullopt;
     }
@@ -86,7 +117,7 @@ Members needed_members(const Query& block, const JoinGraph& graph) {
 }
 
 // Removes what only served against the duplicates that are now gone.
-void drop_deduplication(const Query& block, const JoinGraph& graph, Members kept, Query& result,
+void drop_deduplication(const Subject& subject, const Query& block, const JoinGraph& graph, Members kept, Query& result,
                         Constraints& constraints) {
   if (!block.grouping_sets.empty() || has_set_returning_output(block)) {
     return;
@@ -100,8 +131,8 @@ void drop_deduplication(const Query& block, const JoinGraph& graph, Members kept
     for (const Output& output : block.outputs) {
       outputs.push_back(&output.expr);
     }
-    result.distinct = block.distinct && !is_unique(outputs);
-  } else if (aggregates_of(block).empty() && block.having.empty() && may_ungroup(block, block) &&
+    result.distinct = block.distinct && !(may_merge(block, subject) && is_unique(outputs));
+  } else if (aggregates_of(block).empty() && block.having.empty() && may_ungroup(block, subject) &&
              is_unique(group_keys(block))) {
     result.group_by.clear();
   }
@@ -141,7 +172,7 @@ std::optional<Match> match_in(Subject& subject, Query& block, const JoinGraph& g
     return std::nullopt;
   }
   Query result = upper_clauses(block);
-  drop_deduplication(block, graph, kept, result, constraints);
+  drop_deduplication(subject, block, graph, kept, result, constraints);
   graph.install(graph.copy(kept), result);
   std::ranges::move(tests, std::back_inserter(result.where));
   return replacing(block, std::move(result),
@@ -156,6 +187,7 @@ std::vector<Match> distinct_join_to_exists(Subject& subject) {
   for (Query* block : blocks_ignoring_duplicates(subject.statement)) {
     const std::optional<JoinGraph> graph = JoinGraph::of(*block, subject.facts);
     if (std::optional<Match> match = graph ? match_in(subject, *block, *graph) : std::nullopt) {
+      match->apply = keeping_fences(subject.statement, std::move(match->apply));
       matches.push_back(std::move(*match));
     }
   }

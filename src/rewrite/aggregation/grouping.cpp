@@ -73,9 +73,12 @@ bool is_builtin_aggregate(const Expr& call, std::initializer_list<std::string_vi
   return function.is_builtin() && std::ranges::find(names, function.name) != names.end();
 }
 
+bool is_idempotent(const Expr& call) {
+  return is_builtin_aggregate(call, {"bit_and", "bit_or", "bool_and", "bool_or", "every", "max", "min"});
+}
+
 bool ignores_duplicates(const Expr& call) {
-  return (call.as<Aggregate>()->distinct && call_of(call)->function->is_builtin()) ||
-         is_builtin_aggregate(call, {"bit_and", "bit_or", "bool_and", "bool_or", "every", "max", "min"});
+  return (call.as<Aggregate>()->distinct && call_of(call)->function->is_builtin()) || is_idempotent(call);
 }
 
 std::optional<Expr> value_for_nulls(const Expr& expr, const ExprTest& is_null) {
@@ -172,18 +175,29 @@ std::vector<Query*> blocks_ignoring_duplicates(Query& statement) {
   return found;
 }
 
-bool may_ungroup(const Query& block, const Query& statement) {
-  bool fallible = false;
-  const auto note = [&](const Expr& part) { fallible = fallible || is_fallible(part); };
-  if (&block == &statement) {
-    std::ranges::for_each(block.having, [&](const Expr& condition) { for_each_expr(condition, note); });
-  } else {
-    for_each_expr(statement, note);
+bool may_merge(const Query& block, const Subject& subject) {
+  const Query& statement = subject.statement;
+  bool fallible = std::ranges::any_of(block.having, [&](const Expr& each) { return subject.facts.may_fail(each); });
+  if (fallible || &block == &statement) {
+    return !fallible;
   }
+  // The statement's own outputs and keys are computed after all joins.
+  std::set<const Expr*> last;
+  for_each_upper_clause(statement, [&](const Expr& clause) {
+    if (std::ranges::none_of(statement.having, [&](const Expr& each) { return &each == &clause; })) {
+      contains(clause, [&](const Expr& part) { return !last.insert(&part).second; });
+    }
+  });
+  for_each_expr(statement,
+                [&](const Expr& part) { fallible = fallible || (!last.contains(&part) && is_fallible(part)); });
+  return !fallible;
+}
+
+bool may_ungroup(const Query& block, const Subject& subject) {
   const auto has_grouping = [](const Expr& part) { return part.is<Grouping>(); };
   bool needs_groups = block.group_by.empty() || !block.grouping_sets.empty() || has_set_returning_output(block);
   for_each_upper_clause(block, [&](const Expr& each) { needs_groups = needs_groups || contains(each, has_grouping); });
-  return !fallible && !needs_groups;
+  return !needs_groups && may_merge(block, subject);
 }
 
 void ungroup(Query& block) {

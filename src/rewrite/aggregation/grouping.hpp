@@ -14,6 +14,7 @@
 namespace pgwhet::rewrite::aggregation {
 
 bool is_builtin_aggregate(const sql::Expr& call, std::initializer_list<std::string_view> names);
+bool is_idempotent(const sql::Expr& call);  // It is also the aggregate of its own results, as max is.
 bool ignores_duplicates(const sql::Expr& call);
 
 // The constant that an expression gives for a row of NULLs, where that is plain to see.
@@ -35,8 +36,12 @@ sql::Query upper_clauses(const sql::Query& block);
 // The blocks in which it does not matter how often a row comes out of FROM and WHERE.
 std::vector<sql::Query*> blocks_ignoring_duplicates(sql::Query& statement);
 
-// Grouping keeps conditions on aggregates from going further down. Whether none of those can fail.
-bool may_ungroup(const sql::Query& block, const sql::Query& statement);
+// GROUP BY and DISTINCT keep what is above them from being computed before the block's joins. Whether none of that can
+// fail.
+bool may_merge(const sql::Query& block, const Subject& subject);
+
+// That, and it has a plain GROUP BY.
+bool may_ungroup(const sql::Query& block, const Subject& subject);
 
 // For a block whose aggregates are gone, and each of whose groups is one row.
 void ungroup(sql::Query& block);

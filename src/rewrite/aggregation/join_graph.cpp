@@ -137,6 +137,25 @@ std::vector<Members> each_of(Members members) {
   return singles;
 }
 
+Proof fixes_rows(const Facts& facts, const Query& block, std::vector<const Expr*> given,
+                 const std::set<RelationId>& relations) {
+  // Two rows of a table with no key can be equal as wholes.
+  std::erase_if(given, [](const Expr* each) { return each->is<ColumnRef>() && each->as<ColumnRef>()->id.index < 0; });
+  Constraints constraints;
+  for (const RelationId id : relations) {
+    const Relation& relation = facts.relation(id);
+    if (relation.columns.empty()) {
+      return std::nullopt;
+    }
+    Expr row = column_of(relation, 0);
+    row.as<ColumnRef>()->id.index = ColumnId::kWholeRow;
+    if (!rely_on(facts.determines(block, given, row), constraints)) {
+      return std::nullopt;
+    }
+  }
+  return constraints;
+}
+
 std::optional<JoinGraph> JoinGraph::of(const Query& block, const Facts& facts) {
   const std::vector<const Relation*> relations = relations_of(block);
   if (relations.size() < 2 || relations.size() >= std::numeric_limits<Members>::digits ||
@@ -241,22 +260,50 @@ std::vector<Members> JoinGraph::components(Members within) const {
 }
 
 Proof JoinGraph::fixes_rows(const std::vector<const Expr*>& given, Members members) const {
-  Constraints constraints;
-  for (const RelationId id : ids(members)) {
-    const Relation& relation = facts_->relation(id);
-    if (relation.columns.empty()) {
-      return std::nullopt;
+  return aggregation::fixes_rows(*facts_, *block_, given, ids(members));
+}
+
+// Takes the equalities of the key out of `unmet`.
+Proof JoinGraph::follows_foreign_key(const Relation& child, const Relation& parent,
+                                     std::set<const Expr*>& unmet) const {
+  for (const Reference& key : Facts::foreign_keys(child, parent)) {
+    Constraints constraints{key.constraint};
+    std::set<const Expr*> left = unmet;
+    bool holds = true;
+    for (std::size_t i = 0; i < key.columns.size(); ++i) {
+      const auto joins = [&](const Expr* condition) {
+        const auto pair = equated_columns(*condition);
+        return pair && std::set{pair->first, pair->second} == std::set{key.columns[i], key.parent_columns[i]};
+      };
+      holds = holds && std::erase_if(left, joins) > 0 &&
+              rely_on(facts_->not_null(column_of(child, key.columns[i].index)), constraints);
     }
-    Expr row = column_of(relation, 0);
-    row.as<ColumnRef>()->id.index = ColumnId::kWholeRow;
-    // Two rows of a table with no key can be equal as wholes.
-    std::vector<const Expr*> parts = given;
-    std::erase_if(parts, [](const Expr* each) { return each->is<ColumnRef>() && each->as<ColumnRef>()->id.index < 0; });
-    if (!rely_on(facts_->determines(*block_, parts, row), constraints)) {
-      return std::nullopt;
+    if (holds) {
+      unmet = std::move(left);
+      return constraints;
     }
   }
-  return constraints;
+  return std::nullopt;
+}
+
+Proof JoinGraph::keeps_all_rows(Members members) const {
+  std::set<const Expr*> unmet;
+  for (const Condition& condition : conditions_) {
+    if (condition.owner == 0 && (condition.reads == 0 || !is_subset(condition.reads, members))) {
+      unmet.insert(condition.expr);
+    }
+  }
+  Constraints constraints;
+  for (Members before = 0; std::exchange(before, members) != members;) {
+    for (const Members member : each_of(all() & ~optional_ & ~members)) {
+      const Relation* parent = item(member).relation();
+      const auto refers_to_it = [&](RelationId child) {
+        return rely_on(follows_foreign_key(facts_->relation(child), *parent, unmet), constraints);
+      };
+      members |= parent != nullptr && std::ranges::any_of(ids(members), refers_to_it) ? member : 0;
+    }
+  }
+  return unmet.empty() && (members | optional_) == all() ? Proof(constraints) : std::nullopt;
 }
 
 std::set<ColumnId> JoinGraph::columns_equated(Members member, Members known) const {

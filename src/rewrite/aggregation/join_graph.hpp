@@ -18,6 +18,10 @@ using Members = std::uint64_t;
 inline bool is_subset(Members part, Members whole) { return (part & ~whole) == 0; }
 std::vector<Members> each_of(Members members);
 
+// Whether the values fix one row of each of these relations of the block.
+sql::Proof fixes_rows(const sql::Facts& facts, const sql::Query& block, std::vector<const sql::Expr*> given,
+                      const std::set<sql::RelationId>& relations);
+
 // A FROM clause under construction: the product of the items that are not optional, a LEFT JOIN to each of the others,
 // and then WHERE.
 struct JoinList {
@@ -60,6 +64,9 @@ class JoinGraph {
   // Whether the values fix one row of each of the members.
   [[nodiscard]] sql::Proof fixes_rows(const std::vector<const sql::Expr*>& given, Members members) const;
 
+  // Whether each row of the required `members` that passes their own conditions is in a row of the whole join.
+  [[nodiscard]] sql::Proof keeps_all_rows(Members members) const;
+
   // Estimates, which may choose a rewrite but not justify it.
   [[nodiscard]] Members with_lookups(Members known) const;  // Adds those that are joined on a key of theirs.
   [[nodiscard]] Members filtered() const;
@@ -80,6 +87,8 @@ class JoinGraph {
   void add(const sql::FromItem& item);
   Members add_member(const sql::FromItem& item);
   void add_conditions(const std::vector<sql::Expr>& conjuncts, Members owner);
+  [[nodiscard]] sql::Proof follows_foreign_key(const sql::Relation& child, const sql::Relation& parent,
+                                               std::set<const sql::Expr*>& unmet) const;
   [[nodiscard]] std::set<sql::ColumnId> columns_equated(Members member, Members known) const;
 
   const sql::Query* block_;

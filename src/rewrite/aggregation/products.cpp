@@ -1,6 +1,7 @@
 #include "rewrite/aggregation/products.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "rewrite/aggregation/grouping.hpp"
 
@@ -26,6 +27,23 @@ bool widens_an_integer(const Expr& value) {
          is_integer(value.args.front());
 }
 
+// A column that was seen before is finite, or the search would have ended.
+bool is_finite(const Expr& value, const Facts& facts, std::set<ColumnId>& seen) {
+  // A declared precision rules infinity out.
+  if (is_integer(value) || widens_an_integer(value) ||
+      (value.type->oid == type_oid::kNumeric && value.type->typmod >= 0)) {
+    return true;
+  }
+  if (const auto* column = value.as<ColumnRef>()) {
+    const std::vector<Facts::Definition> sources = facts.definitions(column->id);
+    return !seen.insert(column->id).second || (sources.size() == 1 && is_finite(sources.front().expr(), facts, seen));
+  }
+  const bool keeps_finite = is_numeric_product(value) || value.is<Choice>() ||
+                            (value.is<Aggregate>() && is_builtin_aggregate(value, {"sum"}));
+  return keeps_finite &&
+         std::ranges::all_of(value.args, [&](const Expr& each) { return is_finite(each, facts, seen); });
+}
+
 }  // namespace
 
 std::vector<const Expr*> factors_of(const Expr& value) {
@@ -38,18 +56,8 @@ std::vector<const Expr*> factors_of(const Expr& value) {
 }
 
 bool is_finite(const Expr& value, const Facts& facts) {
-  // A declared precision rules infinity out.
-  if (is_integer(value) || widens_an_integer(value) ||
-      (value.type->oid == type_oid::kNumeric && value.type->typmod >= 0)) {
-    return true;
-  }
-  if (const auto* column = value.as<ColumnRef>()) {
-    const std::vector<Facts::Definition> sources = facts.definitions(column->id);
-    return sources.size() == 1 && is_finite(sources.front().expr(), facts);
-  }
-  const bool keeps_finite = is_numeric_product(value) || value.is<Choice>() ||
-                            (value.is<Aggregate>() && is_builtin_aggregate(value, {"sum"}));
-  return keeps_finite && std::ranges::all_of(value.args, [&](const Expr& each) { return is_finite(each, facts); });
+  std::set<ColumnId> seen;
+  return is_finite(value, facts, seen);
 }
 
 }  // namespace pgwhet::rewrite::aggregation

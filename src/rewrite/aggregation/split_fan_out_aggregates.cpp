@@ -1,7 +1,6 @@
 // SELECT p.id, count(DISTINCT a.id), max(b.x) FROM p LEFT JOIN a ON a.k = p.id LEFT JOIN b ON b.k = p.id GROUP BY p.id
 //   =>  SELECT p.id, coalesce(ga.n, 0), gb.x
-//       FROM p LEFT JOIN (SELECT k, count(*) AS n FROM a GROUP BY k) ga ON ga.k = p.id LEFT JOIN (...) gb ON gb.k =
-//       p.id
+//       FROM p LEFT JOIN (SELECT k, count(*) AS n FROM a GROUP BY k) ga ON ga.k = p.id LEFT JOIN (...) gb ON ...
 //
 // The joins pair each row of a with each row of b. FanOutAggregatesToSubqueries is the same rewrite with a correlated
 // subquery for each aggregate, which suits few parents.
@@ -9,11 +8,14 @@
 // GROUP BY fixes one row of each parent. The other tables fall into branches with no condition between them, and each
 // aggregate reads one branch and ignores duplicates. A plain `count(a.id)` does not: it counts each a once for each b.
 //
+// With any other GROUP BY, or none, the grouping stays and combines the results for each parent. Counts add up only if
+// a counted value belongs to one parent: two parents of a group could both have the same `a.colour`.
+//
 // NULLs: a parent with no row in a LEFT JOINed branch had one row of NULLs, and now has none. So each aggregate must
 // skip that row, but for array_agg, whose {NULL} is put back. An inner join still has to find a row.
 //
 // Errors: aggregates are computed for parents that other conditions reject, so they must be unable to fail, as must
-// the conditions on their results.
+// the conditions on their results where the grouping goes.
 
 #include <algorithm>
 #include <utility>
@@ -22,6 +24,7 @@
 #include "rewrite/aggregation/grouping.hpp"
 #include "rewrite/aggregation/rules.hpp"
 #include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "sql/tree/compare.hpp"
@@ -42,10 +45,14 @@ struct Child {
 
 class FanOut {
  public:
-  FanOut(Subject& subject, Query& block, const JoinGraph& graph) : subject_(&subject), block_(&block), graph_(&graph) {}
+  // With `regroups`, the block keeps its grouping.
+  FanOut(Subject& subject, Query& block, const JoinGraph& graph, bool regroups)
+      : subject_(&subject), block_(&block), graph_(&graph), regroups_(regroups) {
+    for_each_plain_part(block, [this](const Expr& part) { shown_ |= graph_->read_by(part); });
+  }
 
   std::optional<Match> match(bool correlated) {
-    if (!find_parents() || !find_children()) {
+    if (!(regroups_ ? choose_parents() : find_parents()) || !find_children()) {
       return std::nullopt;
     }
     joins_ = graph_->copy(parents_);
@@ -59,7 +66,9 @@ class FanOut {
     Query result = upper_clauses(*block_);
     for_each_clause(result, [this](Expr& clause) { replace_calls(clause); });
     graph_->install(std::move(joins_), result);
-    ungroup(result);
+    if (!regroups_) {
+      ungroup(result);
+    }
     return replacing(*block_, std::move(result),
                      "Joins multiplied the rows of each parent before they were aggregated; each child is now "
                      "aggregated by itself.",
@@ -72,10 +81,22 @@ class FanOut {
     for (const Members member : each_of(graph_->all())) {
       parents_ |= rely_on(graph_->fixes_rows(keys, member), constraints_) ? member : 0;
     }
-    Members shown = 0;
-    for_each_plain_part(*block_, [&](const Expr& part) { shown |= graph_->read_by(part); });
-    return !is_subset(parents_, graph_->optional()) && graph_->with_prerequisites(shown | parents_) == parents_ &&
-           may_ungroup(*block_, subject_->statement);
+    return !is_subset(parents_, graph_->optional()) && graph_->with_prerequisites(shown_ | parents_) == parents_ &&
+           may_ungroup(*block_, *subject_);
+  }
+
+  // Any that hold what is shown would be right. The best leave the most children, and there must be two.
+  bool choose_parents() {
+    std::size_t most = 1;
+    for (const Members root : each_of(graph_->all() & ~graph_->optional())) {
+      const Members parents =
+          graph_->with_prerequisites(graph_->with_lookups(graph_->with_prerequisites(shown_ | root)));
+      if (const std::size_t children = graph_->components(graph_->all() & ~parents).size(); children > most) {
+        most = children;
+        parents_ = parents;
+      }
+    }
+    return parents_ != 0 && !has_set_returning_output(*block_);
   }
 
   bool find_children() {
@@ -91,7 +112,8 @@ class FanOut {
     const std::vector<const Expr*> calls = aggregates_of(*block_);
     const auto is_distinct = [](const Expr* call) { return call->as<Aggregate>()->distinct; };
     return (children_.size() > 1 || std::ranges::any_of(calls, is_distinct)) &&
-           std::ranges::all_of(calls, [this](const Expr* call) { return assign(*call); });
+           std::ranges::all_of(calls, [this](const Expr* call) { return assign(*call); }) &&
+           std::ranges::any_of(children_, [](const Child& child) { return !child.calls.empty(); });
   }
 
   // The first LEFT JOIN becomes the subquery's FROM. Where it finds nothing, the later ones must find nothing too.
@@ -112,16 +134,49 @@ class FanOut {
 
   bool assign(const Expr& call) {
     const Members read = graph_->read_by(call) & ~parents_;
+    if (read == 0) {
+      return regroups_;
+    }
     const auto child =
         std::ranges::find_if(children_, [&](const Child& each) { return is_subset(read, each.branch.members()); });
-    if (read == 0 || child == children_.end() || subject_->facts.may_fail(call) ||
-        (child->optional && !skips_nulls(*child, call) && !collects_null(*child, call))) {
+    if (child == children_.end() || subject_->facts.may_fail(call) ||
+        (child->optional && !skips_nulls(*child, call) && !collects_null(*child, call)) ||
+        (regroups_ && !can_combine(*child, call))) {
       return false;
     }
     if (std::ranges::none_of(child->calls, [&](const Expr* each) { return same(*each, call); })) {
       child->calls.push_back(&call);
     }
     return true;
+  }
+
+  bool can_combine(const Child& child, const Expr& call) {
+    return is_builtin_aggregate(call, {"count"}) ? rely_on(fixes_parents(child, call.args.front()), constraints_)
+                                                 : is_idempotent(call);
+  }
+
+  // Whether a value that is not NULL comes with only one row of each parent.
+  [[nodiscard]] Proof fixes_parents(const Child& child, const Expr& value) const {
+    const Members members = parents_ | child.branch.members();
+    const Expr is_counted = make_test(subject_->symbols, Test::IsNotNull, value);
+    std::vector<const Expr*> conditions{&is_counted};
+    for (const JoinGraph::Condition& condition : graph_->conditions()) {
+      if (condition.owner == 0 && is_subset(condition.reads, members)) {
+        conditions.push_back(condition.expr);
+      }
+    }
+    if (!value.is<ColumnRef>() || is_null_tested_by_field(*value.type)) {
+      return std::nullopt;
+    }
+    const Query rows = Branch(*graph_, members, std::move(conditions)).rows();
+    // Facts about these rows alone know no CTE and no outer relation.
+    const bool stands_alone = std::ranges::none_of(all_blocks(rows), [](const Query* block) {
+      return std::ranges::any_of(relations_of(*block),
+                                 [](const Relation* each) { return each->as<CteScan>() != nullptr; });
+    });
+    return stands_alone && free_relations(rows).empty() && reads_only(value, graph_->ids(members))
+               ? fixes_rows(Facts(rows), rows, {&value}, graph_->ids(parents_))
+               : std::nullopt;
   }
 
   [[nodiscard]] bool skips_nulls(const Child& child, const Expr& call) const {
@@ -159,7 +214,10 @@ class FanOut {
 
   bool add_value(const Child& child, const Expr& call, const Expr& value, bool may_be_missing) {
     std::optional<Expr> complete = value;
-    if (child.optional && !skips_nulls(child, call)) {
+    if (regroups_) {
+      const std::string& name = call_of(call)->function->name;
+      complete = subject_->compose(name == "count" ? "coalesce(sum({0}), 0)::bigint" : name + "({0})", {value});
+    } else if (child.optional && !skips_nulls(child, call)) {
       const std::optional<Expr> array = subject_->compose("ARRAY[{0}]", {make_constant(call.type->element, {})});
       complete = array ? subject_->compose("coalesce({0}, {1})", {value, *array}) : std::nullopt;
     } else if (may_be_missing && is_builtin_aggregate(call, {"count"})) {
@@ -276,6 +334,8 @@ class FanOut {
   Subject* subject_;
   Query* block_;
   const JoinGraph* graph_;
+  bool regroups_;
+  Members shown_ = 0;  // Read outside aggregates.
   Members parents_ = 0;
   std::vector<Child> children_;
   Constraints constraints_;
@@ -286,12 +346,20 @@ class FanOut {
 std::vector<Match> find(Subject& subject, bool correlated) {
   std::vector<Match> matches;
   for (Query* block : all_blocks(subject.statement)) {
-    const std::vector<const Expr*> calls = block->group_by.empty() ? std::vector<const Expr*>() : aggregates_of(*block);
+    const std::vector<const Expr*> calls = aggregates_of(*block);
     if (calls.empty() || !std::ranges::all_of(calls, [](const Expr* call) { return ignores_duplicates(*call); })) {
       continue;
     }
     const std::optional<JoinGraph> graph = JoinGraph::of(*block, subject.facts);
-    if (std::optional<Match> match = graph ? FanOut(subject, *block, *graph).match(correlated) : std::nullopt) {
+    if (!graph) {
+      continue;
+    }
+    std::optional<Match> match = FanOut(subject, *block, *graph, false).match(correlated);
+    if (!match && !correlated) {
+      match = FanOut(subject, *block, *graph, true).match(false);
+    }
+    if (match) {
+      match->apply = keeping_fences(subject.statement, std::move(match->apply));
       matches.push_back(std::move(*match));
     }
   }

@@ -33,7 +33,12 @@ bool has_partials(const Expr& call) {
     return !aggregate.distinct && (is_exact(call) || call.args.front().type->oid == type_oid::kFloat8 ||
                                    (is_builtin_aggregate(call, {"sum"}) && call.type->oid == type_oid::kInterval));
   }
-  return is_builtin_aggregate(call, {"bit_and", "bit_or", "bool_and", "bool_or", "every", "max", "min"});
+  return is_idempotent(call);
+}
+
+bool counts_a_constant(const Expr& call) {
+  const auto* constant = call.args.size() == 1 ? call.args.front().as<Constant>() : nullptr;
+  return constant != nullptr && constant->value && is_builtin_aggregate(call, {"count"}) && has_partials(call);
 }
 
 // Rewrites copies of a block's clauses to read the lower stage, and collects that stage's outputs on the way.
@@ -64,7 +69,7 @@ class Stager {
     Query upper = upper_clauses(*block_);
     std::vector<GroupKey> keys = std::exchange(upper.group_by, {});
     for (GroupKey& key : keys) {
-      lift(key.expr, key.expr.is<ColumnRef>());
+      lift(key.expr, key.expr.is<ColumnRef>() || is_computed_key(key.expr));
     }
     const bool aggregated = is_aggregated(*block_);
     for_each_clause(upper,
@@ -99,6 +104,10 @@ class Stager {
     return [this](const Expr& part) {
       return part.is<ColumnRef>() && staging_.lower.contains(part.as<ColumnRef>()->id.relation);
     };
+  }
+
+  [[nodiscard]] bool is_computed_key(const Expr& expr) const {
+    return std::ranges::any_of(computed_keys_, [&](const Expr* each) { return same(*each, expr); });
   }
 
   [[nodiscard]] bool can_compute_below(const Expr& expr) const {
@@ -142,10 +151,8 @@ class Stager {
     if (failed_) {
       return;
     }
-    if (is_lower_column()(expr)) {
+    if (is_lower_column()(expr) || is_computed_key(expr)) {
       expr = key(expr, any_equal);
-    } else if (std::ranges::any_of(computed_keys_, [&](const Expr* each) { return same(*each, expr); })) {
-      expr = key(expr, any_equal || others_.empty());
     } else if (expr.is<Aggregate>()) {
       const std::optional<Expr> typed = subject_->compose.cast(result_of(expr), *expr.type);
       expr = typed ? *typed : fail(expr);
@@ -189,6 +196,11 @@ class Stager {
 
   // The aggregate's value, though a bigint may have become numeric.
   Expr result_of(const Expr& call) {
+    if (counts_a_constant(call)) {
+      Expr rows = subject_->compose("count(*)").value();
+      rows.as<Aggregate>()->filter = call.as<Aggregate>()->filter;
+      return result_of(rows);
+    }
     if (staging_.groups_distinct && call.as<Aggregate>()->distinct) {
       return count_of_keys(call);
     }
@@ -232,8 +244,10 @@ class Stager {
   }
 
   [[nodiscard]] bool comes_from_below(const Expr& call) const {
-    return has_partials(call) && std::ranges::all_of(call.args, [this](const Expr& argument) {
-             return can_compute_below(argument) && (others_.empty() || !reads_none(argument, staging_.lower));
+    const bool same_rows = staging_.every_row_joins && (!call.as<Aggregate>()->filter || filters_below(call));
+    return has_partials(call) && std::ranges::all_of(call.args, [&](const Expr& argument) {
+             return (can_compute_below(argument) || (same_rows && reads_none(argument, others_))) &&
+                    (others_.empty() || !reads_none(argument, staging_.lower));
            });
   }
 

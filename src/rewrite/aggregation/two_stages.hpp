@@ -20,6 +20,7 @@
 // a LEFT JOIN finds no group, its row of NULLs counts once.
 //
 // Errors: the lower stage also sees rows that find no partner, so its keys and aggregates must be unable to fail.
+// An aggregate may where every row finds one.
 // Conditions only move to where the planner could have put them. An average divides by a count that is 0 only where
 // the sum is NULL.
 namespace pgwhet::rewrite::aggregation {
@@ -29,6 +30,7 @@ struct Staging {
   bool optional = false;         // The lower stage is the nullable side of a LEFT JOIN.
   bool wide_partials = false;    // Counts are numeric, since they may become products.
   bool one_row_each = false;     // Each final group is one row, so nothing is left to combine.
+  bool every_row_joins = false;  // The original aggregates every row of the lower stage.
   bool groups_distinct = false;  // The argument of count(DISTINCT) becomes a lower key.
 };
 

@@ -8,7 +8,8 @@
 //
 // Errors: materialising is also a fence. In
 //   WITH n AS MATERIALIZED (SELECT x FROM t WHERE x ~ '^[0-9]+$') SELECT * FROM n WHERE x::int > 5
-// the cast sees only digits. So no condition outside may compute anything fallible from rows that the CTE filters.
+// the cast sees only digits. So no condition or LATERAL item outside may compute anything fallible from rows that the
+// CTE filters.
 
 #include <algorithm>
 #include <map>
@@ -34,15 +35,8 @@ class Fence {
   }
 
   bool guards_a_condition(Query& statement) {
-    for (Query* block : all_blocks(statement)) {
-      for (const std::vector<Expr>* list : condition_lists(*block)) {
-        const auto exposed = [&](const Expr& condition) { return follow(condition, *block).exposed; };
-        if (!inside_.contains(block) && std::ranges::any_of(*list, exposed)) {
-          return true;
-        }
-      }
-    }
-    return false;
+    return std::ranges::any_of(all_blocks(statement),
+                               [this](Query* block) { return !inside_.contains(block) && has_exposed_part(*block); });
   }
 
  private:
@@ -54,6 +48,23 @@ class Fence {
       *this = {.unfiltered = unfiltered || other.unfiltered, .exposed = exposed || other.exposed};
     }
   };
+
+  // Like a condition, a function in FROM or a LATERAL item can be computed before the CTE's own joins.
+  bool has_exposed_part(Query& block) {
+    bool found = false;
+    const auto note = [&](const Expr& expr) { found = found || follow(expr, block).exposed; };
+    std::ranges::for_each(block.where, note);
+    std::ranges::for_each(block.having, note);
+    for (const FromItem& item : block.from) {
+      for_each_clause(item, note);
+    }
+    for (const Relation* relation : relations_of(block)) {
+      if (const auto* derived = relation->as<DerivedTable>(); derived != nullptr && relation->lateral) {
+        for_each_expr(*derived->query, note);
+      }
+    }
+    return found;
+  }
 
   // The blocks whose every group is a row of the CTE. A condition on their aggregates sees no other rows.
   void add_last_steps(const Query& block) {

@@ -7,11 +7,10 @@
 //
 // Errors: every column is now computed for every row, and not just for those that the outer query keeps. In
 //   WITH c AS (SELECT k, a / b AS ratio FROM t) SELECT ratio FROM c WHERE k = 1
-// only one row was divided. So no value that the CTE computes may fail.
-
-#include <algorithm>
+// only one row was divided. So no value that the CTE computes may fail, nor one of a CTE that is merged into it.
 
 #include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/sharing/rules.hpp"
 #include "sql/tree/walk.hpp"
 
@@ -21,12 +20,10 @@ using namespace sql;
 
 std::vector<Match> materialize_cte(Subject& subject) {
   std::vector<Match> matches;
-  const auto may_fail = [&](Query* inner) { return values_may_fail(*inner, subject.facts); };
   for (Query* block : all_blocks(subject.statement)) {
     for (Cte& cte : block->ctes) {
       const int scans = subject.facts.scans_of(cte);
-      if (scans == 0 || cte.recursive || is_materialized(cte, scans) ||
-          std::ranges::any_of(all_blocks(*cte.query), may_fail)) {
+      if (scans == 0 || cte.recursive || is_materialized(cte, scans) || may_fail_in_full(*cte.query, subject)) {
         continue;
       }
       matches.push_back({.cause = "The CTE " + cte.name +

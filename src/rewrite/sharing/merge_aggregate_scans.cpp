@@ -10,12 +10,14 @@
 // be of a type whose equal values are identical, or one block could get another's 1.0 for its own 1.00.
 //
 // Errors: conditions, keys and aggregates are computed for more rows, or where a CASE would have skipped them, so none
-// may fail. What is computed from the aggregates stays where it was. With groups, no condition in the statement may
-// fail either: `WHERE s.total / s.n > 1` could be tested on a group that the block does not have, where n is 0.
+// may fail. An aggregate may if its block is computed in full anyway, since FILTER gives it just that block's rows.
+// What is computed from the aggregates stays where it was. With groups, no condition in the statement may fail either:
+// `WHERE s.total / s.n > 1` could be tested on a group that the block does not have, where n is 0.
 
 #include <algorithm>
 
 #include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/conditions.hpp"
@@ -58,7 +60,67 @@ bool is_indexed_extreme(const Expr& aggregate, const Facts& facts) {
   return column != nullptr && starts_an_index(facts.relation(column->id.relation), {column->id.index});
 }
 
-bool can_be_merged(Query& block, const Facts& facts) {
+// The scalar subqueries that no CASE, COALESCE, AND or OR can skip.
+void add_unguarded(const Expr& expr, std::vector<const Query*>& blocks) {
+  if (const auto* subquery = expr.as<Subquery>(); subquery != nullptr && subquery->kind == Subquery::Kind::Scalar) {
+    blocks.push_back(&*subquery->query);
+  } else if (expr.is<Call>() || expr.is<Cast>() || expr.is<Operation>()) {
+    std::ranges::for_each(expr.args, [&](const Expr& argument) { add_unguarded(argument, blocks); });
+  } else if (expr.is(Choice::Coalesce)) {
+    add_unguarded(expr.args.front(), blocks);
+  }
+}
+
+// For a block that is computed in full, those inside it that are too.
+std::vector<const Query*> parts_in_full(const Query& block, const Facts& facts) {
+  std::vector<const Query*> parts;
+  if (const SetOperation* operation = set_operation_of(block)) {
+    for (const Query& branch : operation->branches) {
+      if (operation->kind == SetOperation::Kind::Union) {
+        parts.push_back(&branch);
+      }
+    }
+    return parts;
+  }
+  if (!row_conditions(block).empty() || has_outer_join(block) || is_aggregated(block)) {
+    return parts;
+  }
+  for (const Relation* relation : relations_of(block)) {
+    const std::vector<Facts::Definition> sources = facts.definitions({.relation = relation->id});
+    if (sources.size() == 1 && !relation->lateral && has_at_most_one_row(*sources.front().block) &&
+        std::ranges::count_if(used_columns(block, relation->id), [](int index) { return index >= 0; }) ==
+            std::ssize(relation->columns)) {
+      parts.push_back(sources.front().block);
+    }
+  }
+  for (std::size_t i = 0; block.from.empty() && i < block.outputs.size(); ++i) {
+    add_unguarded(block.outputs[i].expr, parts);
+  }
+  return parts;
+}
+
+// Blocks of which the server is free to compute every row and column whenever the statement runs.
+std::set<const Query*> blocks_in_full(const Subject& subject) {
+  std::set<const Query*> found;
+  for (std::vector<const Query*> pending{&subject.statement}; !pending.empty();) {
+    const Query& block = *pending.back();
+    pending.pop_back();
+    if (!block.limit && !block.offset && block.having.empty() && found.insert(&block).second) {
+      std::ranges::copy(parts_in_full(block, subject.facts), std::back_inserter(pending));
+    }
+  }
+  return found;
+}
+
+// FILTER does not guard itself, what defines a column, or the last step of an aggregate for a group of no rows.
+bool is_guarded_by_filter(const Expr& aggregate, bool has_groups, const Facts& facts) {
+  const Box<Expr>& filter = aggregate.as<Aggregate>()->filter;
+  return !(filter && facts.may_fail(*filter)) && (!has_groups || is_plain_aggregate(aggregate)) &&
+         !contains(aggregate, [&](const Expr& part) { return part.is<ColumnRef>() && facts.may_fail(part); });
+}
+
+bool can_be_merged(Query& block, bool is_in_full, const Subject& subject) {
+  const Facts& facts = subject.facts;
   const auto is_bad_key = [&](const Expr& key) {
     return !equal_means_identical(key) || has_subquery(key) || facts.may_fail(key) || free_relations(key).empty();
   };
@@ -71,7 +133,8 @@ bool can_be_merged(Query& block, const Facts& facts) {
   for_each_clause(upper, [&](Expr& clause) {
     descend(clause, [&](const Expr& part) {
       if (part.is<Aggregate>()) {
-        fits = fits && !has_subquery(part) && !facts.may_fail(part);
+        fits = fits && !has_subquery(part) &&
+               (!facts.may_fail(part) || (is_in_full && is_guarded_by_filter(part, !block.group_by.empty(), facts)));
         scans = scans || !block.group_by.empty() || !is_indexed_extreme(part, facts);
       } else if (!is_key(block, part)) {
         fits = fits && !part.is<ColumnRef>() && !part.is<Subquery>() && !part.is<Grouping>();
@@ -85,7 +148,8 @@ bool can_be_merged(Query& block, const Facts& facts) {
   rows.having.clear();
   rows.order_by.clear();
   for_each_expr(rows, [&](const Expr& part) { fits = fits && !is_fallible(part); });
-  return fits && scans && std::ranges::none_of(rows.where, [&](const Expr& each) { return facts.may_fail(each); });
+  return fits && scans && std::ranges::none_of(rows.where, [&](const Expr& each) { return facts.may_fail(each); }) &&
+         !may_fail_in_full(rows, subject);
 }
 
 bool aggregates_plainly(const Site& site) {
@@ -290,7 +354,8 @@ std::vector<Match> merge_aggregate_scans(Subject& subject) {
     return {};
   }
   std::vector<Match> matches;
-  const auto is_mergeable = [&](Query& block) { return can_be_merged(block, subject.facts); };
+  const std::set<const Query*> in_full = blocks_in_full(subject);
+  const auto is_mergeable = [&](Query& block) { return can_be_merged(block, in_full.contains(&block), subject); };
   const auto is_movable = [&](Query& block) {
     return can_move_to_top(block, subject.statement) && is_mergeable(block);
   };

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/conditions.hpp"

@@ -1,12 +1,11 @@
 #include "rewrite/sharing/new_cte.hpp"
 
 #include <algorithm>
-#include <map>
+#include <functional>
 #include <utility>
 
 #include "rewrite/clauses.hpp"
 #include "rewrite/inspect.hpp"
-#include "rewrite/sharing/consumers.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite::sharing {
@@ -104,29 +103,16 @@ Cte make_cte(Query query, const std::string& wish, Subject& subject) {
   return {.id = subject.ids.next(), .name = std::move(name), .query = Box(std::move(query))};
 }
 
-void declare_at_top(Cte cte, Query& statement) {
-  const auto first_reader = std::ranges::find_if(statement.ctes, [&](const Cte& other) {
-    return has_relation(*other.query, [&](const Relation* relation) {
-      return relation->as<CteScan>() != nullptr && relation->as<CteScan>()->cte == cte.id;
-    });
+bool scans_cte(const Query& query, RelationId cte) {
+  return has_relation(query, [&](const Relation* relation) {
+    return relation->as<CteScan>() != nullptr && relation->as<CteScan>()->cte == cte;
   });
-  statement.ctes.insert(first_reader, std::move(cte));
 }
 
-std::function<void()> keeping_fences(Query& statement, std::function<void()> edit) {
-  return [&statement, run = std::move(edit)] {
-    std::map<RelationId, bool> was_materialized;
-    for (const UsedCte& used : used_ctes(statement)) {
-      was_materialized[used.cte->id] = used.is_materialized();
-    }
-    run();
-    for (const UsedCte& used : used_ctes(statement)) {
-      if (const auto before = was_materialized.find(used.cte->id);
-          before != was_materialized.end() && before->second != used.is_materialized()) {
-        used.cte->materialization = before->second ? Cte::Materialization::Always : Cte::Materialization::Never;
-      }
-    }
-  };
+void declare_at_top(Cte cte, Query& statement) {
+  const auto first_reader =
+      std::ranges::find_if(statement.ctes, [&](const Cte& other) { return scans_cte(*other.query, cte.id); });
+  statement.ctes.insert(first_reader, std::move(cte));
 }
 
 }  // namespace pgwhet::rewrite::sharing

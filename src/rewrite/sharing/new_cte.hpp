@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,13 +26,12 @@ bool can_move_to_top(const sql::Query& query, const sql::Query& statement);
 // False if the statistics say that all of its tables are too small for another scan to matter.
 bool may_be_costly(const sql::Query& query);
 
+// At any depth.
+bool scans_cte(const sql::Query& query, sql::RelationId cte);
+
 sql::Cte make_cte(sql::Query query, const std::string& wish, Subject& subject);
 
 // Adds it to the statement's own WITH, as late as the scans of it allow.
 void declare_at_top(sql::Cte cte, sql::Query& statement);
-
-// Whether the server merges a CTE into its reader depends on the number of scans, and decides which rows a fallible
-// expression meets. This wraps an edit so that each CTE stays as it was in that.
-std::function<void()> keeping_fences(sql::Query& statement, std::function<void()> edit);
 
 }  // namespace pgwhet::rewrite::sharing

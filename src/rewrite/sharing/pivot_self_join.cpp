@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/joined.hpp"

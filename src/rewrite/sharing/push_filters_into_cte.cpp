@@ -12,7 +12,7 @@
 //
 // Errors: neither the filters nor the outputs that they read may fail, and all else sees fewer rows.
 
-#include "rewrite/sharing/new_cte.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/sharing/restriction.hpp"
 #include "rewrite/sharing/rules.hpp"
 

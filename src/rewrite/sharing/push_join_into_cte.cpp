@@ -4,19 +4,27 @@
 // The planner never takes a join below a grouping, so it computes groups that then find no partner. This restricts a
 // CTE or derived table that groups, or that is materialised, to the keys that its readers' partners have.
 //
-// Every reader joins the same output to the same column of a stored table that it filters, and a filter on that output
-// can go in as for PushFiltersIntoCte. In `c LEFT JOIN d ON d.k = c.k AND d.y = 1`, all rows of c are needed.
+// Every reader equates the same output with a column of a table, CTE or subquery that is filtered, or that is up to two
+// joins from one that is. A filter on that output can go in as for PushFiltersIntoCte. In `c LEFT JOIN d ON d.k = c.k
+// AND d.y = 1`, all rows of c are needed. A partner that is computed twice is repeatable, and none reads the CTE.
 //
-// NULLs: a NULL key passes neither the join nor IN. Errors: the partner's filters and the key cannot fail.
+// NULLs: a NULL key passes neither the join nor IN.
+//
+// Errors: the key and the partner's values cannot fail. Nor can its filters, unless they are those of the only reader
+// on a stored table, which the planner could test on every row.
 
 #include <algorithm>
+#include <utility>
 
-#include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
+#include "rewrite/sharing/matching.hpp"
 #include "rewrite/sharing/new_cte.hpp"
+#include "rewrite/sharing/partners.hpp"
 #include "rewrite/sharing/restriction.hpp"
 #include "rewrite/sharing/rules.hpp"
+#include "sql/facts/expressions.hpp"
+#include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite {
@@ -26,111 +34,154 @@ using namespace sharing;
 
 namespace {
 
-// A filtered table, one of whose columns equals one of the reader's.
-struct Partner {
-  int key = 0;
-  const Relation* table = nullptr;
-  int column = 0;
-  std::vector<Filter> filters;
-
-  [[nodiscard]] bool is_like(const Partner& other) const {
-    return key == other.key && column == other.column && table_of(*table) == table_of(*other.table) &&
-           table->as<TableScan>()->only == other.table->as<TableScan>()->only;
-  }
+struct Target {
+  Query* query = nullptr;
+  std::string name;
+  std::vector<Consumer> consumers;
+  Query* owner = nullptr;  // Both null for a derived table.
+  Cte* cte = nullptr;
 };
 
-// Its own filters, but for those on the joined column, which the planner or PushFiltersIntoCte passes on as they are.
-std::vector<Filter> telling_filters(const Relation& table, int column, const std::vector<const Expr*>& conditions,
-                                    const Facts& facts) {
-  std::vector<Filter> filters = filters_on(table, conditions);
-  std::erase_if(filters, [&](const Filter& filter) {
-    return filter.source == nullptr || facts.may_fail(*filter.source) || !contains(filter.test, [&](const Expr& part) {
-             return part.is<ColumnRef>() && part.as<ColumnRef>()->id.index != column;
-           });
-  });
-  return filters;
+// Whether the target can scan the CTE, if need be by moving behind it.
+bool can_read(const Target& target, const UsedCte& source, const Query& statement) {
+  if (source.cte == target.cte || source.owner->with_recursive || !free_relations(*source.cte->query).empty()) {
+    return false;
+  }
+  if (source.owner != target.owner) {
+    return target.cte == nullptr || source.owner == &statement;
+  }
+  const auto reads_target = [&](const Cte& other) { return scans_cte(*other.query, target.cte->id); };
+  return source.cte < target.cte || std::none_of(target.cte + 1, source.cte + 1, reads_target);
 }
 
-std::vector<Partner> partners_of(const Consumer& consumer, const Facts& facts) {
-  const std::vector<const Expr*> conditions = conditions_on(consumer);
-  std::vector<Partner> partners;
-  for (const Expr* condition : conditions) {
-    const auto columns = equated_columns(*condition);
-    if (!columns) {
-      continue;
-    }
-    const auto [own, other] =
-        columns->first.relation == consumer.scan->id ? *columns : std::pair(columns->second, columns->first);
-    const Relation& table = facts.relation(other.relation);
-    if (own.relation != consumer.scan->id || own.index < 0 || other.index < 0 || table_of(table) == nullptr ||
-        table.as<TableScan>()->sample || facts.may_fail(column_of(table, other.index))) {
-      continue;
-    }
-    // A subquery above grouping sets sees NULLs that the table does not have.
-    if (const Query& owner = facts.block_of(table.id); &owner != consumer.block && !owner.grouping_sets.empty()) {
-      continue;
-    }
-    if (std::vector<Filter> filters = telling_filters(table, other.index, conditions, facts); !filters.empty()) {
-      partners.push_back({.key = own.index, .table = &table, .column = other.index, .filters = std::move(filters)});
+void move_behind_sources(const Target& target) {
+  Cte* end = target.cte + 1;
+  for (Cte& other : target.owner->ctes) {
+    if (&other >= end && !target.owner->with_recursive && scans_cte(*target.query, other.id)) {
+      end = &other + 1;
     }
   }
-  return partners;
+  std::rotate(target.cte, target.cte + 1, end);
 }
 
-// kScanned.key IN (SELECT column FROM table WHERE any reader's filters)
-std::optional<Expr> membership(const Relation& scan, const std::vector<const Partner*>& partners, Subject& subject) {
-  const Partner& first = *partners.front();
-  const Expr column = column_of(*first.table, first.column);
-  std::optional<Expr> test = subject.compose("{0} = {1}", {column_of(scan, first.key), column});
-  if (!test || !equated_columns(*test)) {
+// The conditions of `keys` over the model's table, if the two differ in nothing else.
+std::optional<Conjunction> filters_over(const Query& model, const Query& keys) {
+  const auto is_plain = [](const Query& query) {
+    return relations_of(query).size() == 1 && query.ctes.empty() && only_filters_and_projects(query) &&
+           std::ranges::none_of(query.where, has_subquery);
+  };
+  const std::optional<Query> aligned = is_plain(model) && is_plain(keys) ? aligned_with(model, keys) : std::nullopt;
+  if (!aligned || !same(aligned->outputs.front().expr, model.outputs.front().expr)) {
+    return std::nullopt;
+  }
+  return aligned->where;
+}
+
+// One that reads the same table as `first` if there is one, and else one that can stand in a UNION with it.
+const Partner* counterpart(const Partner& first, const std::vector<Partner>& partners) {
+  const Expr& model = first.keys.outputs.front().expr;
+  const Partner* found = nullptr;
+  for (const Partner& partner : partners) {
+    const Expr& output = partner.keys.outputs.front().expr;
+    if (partner.key == first.key && output.type == model.type && output.collation == model.collation &&
+        (found == nullptr || filters_over(first.keys, partner.keys))) {
+      found = &partner;
+    }
+  }
+  return found;
+}
+
+Query all_keys(const std::vector<const Partner*>& partners, IdSource& ids) {
+  SetOperation operation{.all = true, .branches = {partners.front()->keys}};
+  std::vector<Conjunction> alternatives{partners.front()->keys.where};
+  for (std::size_t i = 1; i < partners.size(); ++i) {
+    const Query& keys = partners[i]->keys;
+    if (std::optional<Conjunction> filters = filters_over(partners.front()->keys, keys)) {
+      alternatives.push_back(std::move(*filters));
+    } else if (std::ranges::none_of(operation.branches, [&](const Query& other) { return same(other, keys); })) {
+      operation.branches.push_back(fresh_copy(keys, ids));
+    }
+  }
+  operation.branches.front().where = Factored(alternatives).any();
+  return operation.branches.size() == 1 ? operation.branches.front()
+                                        : make_set_operation(std::move(operation), ids.next());
+}
+
+// kScanned.key IN (keys)
+std::optional<Expr> membership(const Relation& scan, int key, Query keys, Composer& compose) {
+  const Expr& output = keys.outputs.front().expr;
+  std::optional<Expr> test =
+      compose("{0} = {1}", {column_of(scan, key), Expr(SubqueryOutput{}, output.type, {}, output.collation)});
+  if (!test || !is_equality(*test) || groupable_operand(*test, 0) == nullptr ||
+      groupable_operand(*test, 1) == nullptr) {
     return std::nullopt;
   }
   redirect_columns(*test, scan.id, kScanned);
-  replace_same(*test, column, Expr(SubqueryOutput{}, column.type, {}, column.collation));
-
-  std::vector<Conjunction> alternatives;
-  alternatives.reserve(partners.size());
-  for (const Partner* partner : partners) {
-    alternatives.push_back(tests_of(partner->filters, first.table->id));
-  }
-  Query keys;
-  keys.from.push_back({*first.table});
-  keys.where = Factored(alternatives).any();
-  expose(keys, column, first.table->columns[first.column].name);
   return Expr(Subquery{.kind = Subquery::Kind::Any, .query = Box(std::move(keys))}, test->type, {*test});
 }
 
-bool folds_rows(const Query& query) {
-  return std::ranges::any_of(union_leaves(query), [](const Query* leaf) {
-    return !leaf->group_by.empty() || leaf->distinct || !leaf->distinct_on.empty() || !leaf->windows.empty();
-  });
+// In any spelling, since other rules respell the IN that this one adds.
+bool tests_key_by_subquery(const Query& query, int key) {
+  bool found = false;
+  for (const Query* leaf : union_leaves(query)) {
+    for (const Expr& condition : leaf->where) {
+      if (has_subquery(condition)) {
+        for_each_expr(condition, [&](const Expr& part) { found = found || same(part, leaf->outputs.at(key).expr); });
+      }
+    }
+  }
+  return found;
 }
 
-void add_matches(Query& query, const std::string& name, const std::vector<Consumer>& consumers, Subject& subject,
+std::optional<Match> match_for(const Target& target, const std::vector<const Partner*>& partners, Subject& subject) {
+  const Partner& first = *partners.front();
+  const std::optional<Expr> filter =
+      membership(*target.consumers.front().scan, first.key, all_keys(partners, subject.ids), subject.compose);
+  if (!filter) {
+    return std::nullopt;
+  }
+  const Restriction restriction(*target.query, {Conjunction{*filter}}, subject);
+  if (!restriction.changes_anything()) {
+    return std::nullopt;
+  }
+  Constraints constraints;
+  for (const Partner* partner : partners) {
+    rely_on(partner->relies_on, constraints);
+  }
+  return Match{.cause = "All of " + target.name + " was computed; it is now restricted to the keys that " + first.name +
+                        " is joined on.",
+               .relies_on = std::move(constraints),
+               .apply = [restriction, target] {
+                 restriction.apply(*target.query);
+                 if (target.cte != nullptr) {
+                   move_behind_sources(target);
+                 }
+               }};
+}
+
+void add_matches(const Target& target, const std::vector<UsedCte>& ctes, Subject& subject,
                  std::vector<Match>& matches) {
+  const auto readable_cte = [&](RelationId id) -> const UsedCte* {
+    const auto source = std::ranges::find(ctes, id, [](const UsedCte& each) { return each.cte->id; });
+    return source != ctes.end() && can_read(target, *source, subject.statement) ? &*source : nullptr;
+  };
+  const PartnerLimits limits{.readable_cte = readable_cte, .runs_with_consumer = target.consumers.size() == 1};
   std::vector<std::vector<Partner>> partners;
-  for (const Consumer& consumer : consumers) {
-    if (partners.emplace_back(partners_of(consumer, subject.facts)).empty()) {
+  for (const Consumer& consumer : target.consumers) {
+    if (partners.emplace_back(partners_of(consumer, limits, subject)).empty()) {
       return;
     }
   }
   for (const Partner& first : partners.front()) {
-    std::vector<const Partner*> alike{&first};
+    std::vector<const Partner*> chosen{&first};
     for (std::size_t i = 1; i < partners.size(); ++i) {
-      const auto found = std::ranges::find_if(partners[i], [&](const Partner& each) { return each.is_like(first); });
-      if (found != partners[i].end()) {
-        alike.push_back(&*found);
-      }
+      chosen.push_back(counterpart(first, partners[i]));
     }
-    const std::optional<Expr> filter =
-        alike.size() == partners.size() ? membership(*consumers.front().scan, alike, subject) : std::nullopt;
-    if (!filter) {
+    if (std::ranges::count(chosen, nullptr) > 0 || tests_key_by_subquery(*target.query, first.key)) {
       continue;
     }
-    if (const Restriction restriction(query, {Conjunction{*filter}}, subject); restriction.changes_anything()) {
-      matches.push_back({.cause = "All of " + name + " was computed; it is now restricted to the keys that " +
-                                  table_of(*first.table)->name.name + " is joined on.",
-                         .apply = [restriction, &query] { restriction.apply(query); }});
+    if (std::optional<Match> match = match_for(target, chosen, subject)) {
+      matches.push_back(std::move(*match));
     }
   }
 }
@@ -139,16 +190,22 @@ void add_matches(Query& query, const std::string& name, const std::vector<Consum
 
 std::vector<Match> push_join_into_cte(Subject& subject) {
   std::vector<Match> matches;
-  for (const UsedCte& used : used_ctes(subject.statement)) {
-    if ((used.is_materialized() || folds_rows(*used.cte->query)) && may_be_costly(*used.cte->query)) {
-      add_matches(*used.cte->query, used.cte->name, used.consumers, subject, matches);
+  const std::vector<UsedCte> ctes = used_ctes(subject.statement);
+  for (const UsedCte& used : ctes) {
+    Query& query = *used.cte->query;
+    if ((used.is_materialized() || folds_rows(query)) && may_be_costly(query)) {
+      add_matches(
+          {.query = &query, .name = used.cte->name, .consumers = used.consumers, .owner = used.owner, .cte = used.cte},
+          ctes, subject, matches);
     }
   }
   for (Query* block : all_blocks(subject.statement)) {
     for (Relation* relation : relations_of(*block)) {
       auto* derived = relation->as<DerivedTable>();
       if (derived != nullptr && !relation->lateral && folds_rows(*derived->query) && may_be_costly(*derived->query)) {
-        add_matches(*derived->query, relation->alias, {{.block = block, .scan = relation}}, subject, matches);
+        const Consumer reader{.block = block, .scan = relation};
+        add_matches({.query = &*derived->query, .name = relation->alias, .consumers = {reader}}, ctes, subject,
+                    matches);
       }
     }
   }

@@ -10,17 +10,18 @@
 // NULLs: rows with a NULL partition key are numbered together but join nothing, so they get no neighbour. A flag tells
 // a missing neighbour from one whose values are NULL.
 //
-// Errors: a condition could now meet the NULLs of a missing neighbour, so none that reads the neighbour may fail.
+// Errors: a condition could now meet the NULLs of a missing neighbour, so none that reads the neighbour may fail,
+// unless it is in the same block and those NULLs skip all that is fallible, as in `b.at - a.at > $1`.
 
 #include <algorithm>
 #include <charconv>
 
 #include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/consumers.hpp"
 #include "rewrite/sharing/joined.hpp"
-#include "rewrite/sharing/new_cte.hpp"
 #include "rewrite/sharing/rules.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/walk.hpp"
@@ -172,12 +173,25 @@ bool depends_on(const Expr& expr, RelationId relation, const Facts& facts, std::
   return found;
 }
 
+// A strict function is not called for the NULLs of a missing neighbour.
+bool skips_missing(const Expr& condition, RelationId neighbour) {
+  const ExprTest is_null = [&](const Expr& part) {
+    return part.is<ColumnRef>() && part.as<ColumnRef>()->id.relation == neighbour;
+  };
+  return !contains(condition, [&](const Expr& part) {
+    return part.is<Subquery>() || (is_fallible(part) && contains(part, is_null) && !yields_null(part, is_null));
+  });
+}
+
 bool may_fail_on_missing_neighbour(const Neighbours& pair, const Subject& subject) {
   for (Query* block : all_blocks(subject.statement)) {
     for (const Conjunction* list : condition_lists(*block)) {
       for (const Expr& condition : *list) {
-        if (std::set<ColumnId> seen; !pair.joining.contains(&condition) && subject.facts.may_fail(condition) &&
-                                     depends_on(condition, pair.neighbour->id, subject.facts, seen)) {
+        if (block == pair.block && skips_missing(condition, pair.neighbour->id)) {
+          continue;
+        }
+        if (std::set<ColumnId> seen;
+            subject.facts.may_fail(condition) && depends_on(condition, pair.neighbour->id, subject.facts, seen)) {
           return true;
         }
       }

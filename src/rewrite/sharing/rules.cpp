@@ -5,7 +5,7 @@ namespace pgwhet::rewrite {
 std::vector<Rule> sharing_rules() {
   return {
       {.name = "PushFiltersIntoCte", .find = push_filters_into_cte},
-      {.name = "SpecializeCte", .find = specialize_cte},
+      {.name = "SpecializeCte", .find = specialize_cte, .undoes = {"PrefilterSelfJoin"}},
       {.name = "PivotSelfJoin", .find = pivot_self_join},
       {.name = "MergeAggregateScans", .find = merge_aggregate_scans, .undoes = {"SpecializeCte"}},
       {.name = "ShareSubquery", .find = share_subquery, .undoes = {"InlineCte", "SpecializeCte"}},

@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <map>
 
-#include "rewrite/clauses.hpp"
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/conditions.hpp"
@@ -55,8 +55,7 @@ bool is_same_as(const Query& model, const Query& query) {
 }
 
 bool can_be_shared(Query& query, const Subject& subject) {
-  return may_be_costly(query) && can_move_to_top(query, subject.statement) &&
-         std::ranges::none_of(all_blocks(query), [&](Query* block) { return values_may_fail(*block, subject.facts); });
+  return may_be_costly(query) && can_move_to_top(query, subject.statement) && !may_fail_in_full(query, subject);
 }
 
 void share(const std::vector<Site>& sites, Subject& subject) {

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 
+#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/sharing/new_cte.hpp"
 #include "rewrite/sharing/restriction.hpp"

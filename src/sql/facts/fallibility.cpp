@@ -42,6 +42,27 @@ bool has_field(const Expr& moment, std::string_view unit) {
          ((has_time || has_type(moment, {type_oid::kDate})) && is_among({"year", "quarter", "month", "week", "day"}));
 }
 
+// A pattern fails only by ending in its escape character, which a change of case neither adds nor removes.
+bool is_safe_pattern(const Expr& pattern) {
+  if (const auto* call = pattern.as<Call>(); call != nullptr && is_builtin_among(*call->function, {"lower", "upper"})) {
+    return has_type(pattern.args.front(), {type_oid::kText}) && is_safe_pattern(pattern.args.front());
+  }
+  return !constant_text(pattern).empty() && !constant_text(pattern).ends_with('\\');
+}
+
+// Constant keys, each with a value that always has a JSON form.
+bool are_safe_json_pairs(const std::vector<Expr>& args) {
+  for (std::size_t i = 0; i + 1 < args.size(); i += 2) {
+    const Type& value = *args[i + 1].type->base;
+    if (constant_text(args[i]).empty() || !has_type(args[i], {type_oid::kText, type_oid::kUnknown}) ||
+        !value.is_builtin() ||
+        (value.oid != type_oid::kJsonb && std::string_view("BDNS").find(value.category) == std::string_view::npos)) {
+      return false;
+    }
+  }
+  return args.size() % 2 == 0;
+}
+
 bool is_infallible(const Expr& expr, const Operation& operation) {
   const Operator& op = *operation.op;
   const Expr& right = expr.args.back();
@@ -59,7 +80,7 @@ bool is_infallible(const Expr& expr, const Operation& operation) {
   }
   if (is_builtin_among(op, {"~~", "!~~", "~~*", "!~~*"})) {
     const bool deterministic = expr.input_collation == nullptr || expr.input_collation->deterministic;
-    return deterministic && !constant_text(right).empty() && !constant_text(right).ends_with('\\');
+    return deterministic && is_safe_pattern(right);
   }
   if (is_builtin_among(op, {"||"})) {
     return has_type(expr, {type_oid::kText});
@@ -82,6 +103,9 @@ bool is_infallible(const Expr& expr, const Call& call) {
   }
   if (is_builtin_among(function, {"date_part", "date_trunc", "extract"})) {
     return expr.args.size() == 2 && has_field(expr.args.back(), constant_text(expr.args.front()));
+  }
+  if (is_builtin_among(function, {"json_build_object", "jsonb_build_object"})) {
+    return are_safe_json_pairs(expr.args);
   }
   if (is_builtin_among(function, {"length"})) {
     return expr.args.size() == 1;
