@@ -280,6 +280,16 @@ bool is_sortable_format(std::string_view format) {
   return std::ranges::count(kFormats, format) > 0;
 }
 
+// A field is written in one case: Yyyy is the last digit of the year, and then its last three.
+std::string with_capital_fields(std::string format) {
+  for (const std::string_view field : {"yyyy", "mm", "dd"}) {
+    if (const std::size_t at = format.find(field); at != std::string::npos) {
+      format.replace(at, field.size(), field.size(), static_cast<char>(field.front() - 'a' + 'A'));
+    }
+  }
+  return format;
+}
+
 std::optional<Period> written_period(std::string_view format, std::string_view text) {
   const bool fits = std::ranges::equal(
       format, text, [](char mark, char c) { return mark == '-' || mark == '/' ? c == mark : c >= '0' && c <= '9'; });
@@ -316,8 +326,7 @@ Period parsed_period(std::string_view format) {
 
 // to_char shows 2020 BC as 2020, and the year 10000 sorts before 2020, so such moments are let through.
 Improved against_text(const Filter& filter, const Compared& compared, const Clock& clock) {
-  std::string format(text_of(compared.operand.args.back()).value_or(""));
-  std::ranges::transform(format, format.begin(), [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; });
+  const std::string format = with_capital_fields(std::string(text_of(compared.operand.args.back()).value_or("")));
   const bool equal = compared.how == Comparison::Equal;
   const Collation* collation = compared.test.input_collation;
   if (!is_sortable_format(format) || !compares_by_bytes(compared.test) ||

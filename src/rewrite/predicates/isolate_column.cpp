@@ -1,6 +1,7 @@
 // WHERE id + 1 = 10  =>  WHERE id = 9        WHERE placed + interval '1 hour' > now()  =>  placed > now() - ...
 //
-// Arithmetic on a column hides it from its index and its statistics. This moves it to the other side.
+// Arithmetic on a column hides it from its index and its statistics. This moves it to the other side, as it does
+// with to_timestamp(column / 1000) and with the seconds or days of `now() - column`.
 //
 // The result replaces the test where it is exact, and is a wider bound beside it otherwise: adding a month or, in a
 // time zone, a day cannot be undone, as January 30 and 31 both lead to February 28. Floats and numeric division round,
@@ -82,6 +83,22 @@ std::string undone(const Arithmetic& term, const std::string& result) {
   return term.reverses() ? "{2} - " + result : result + (term.op == '+' ? " - {2}" : " + {2}");
 }
 
+// Bounds an integer column by the numeric patterns `before - after` and `before + after`.
+Improved bound_integer(Subject& subject, const Expr& column, Comparison how, std::string_view before,
+                       std::string_view after, const std::vector<Expr>& arguments) {
+  std::vector<Expr> bounds;
+  for (const Comparison side : {Comparison::GreaterOrEqual, Comparison::LessOrEqual}) {
+    const bool lower = side == Comparison::GreaterOrEqual;
+    const std::optional<Expr> bound =
+        subject.compose(fmt::format("{} {} {}", before, lower ? '-' : '+', after), arguments);
+    Improved test = bound ? compare_as_integers(subject, column, side, *bound) : std::nullopt;
+    if (test && (lower ? bounds_below(how) : bounds_above(how))) {
+      bounds.push_back(std::move(test->condition));
+    }
+  }
+  return bounds.empty() ? std::nullopt : besides(make_logic(Logic::And, std::move(bounds)));
+}
+
 Improved isolate_integer(Subject& subject, const Arithmetic& term, Comparison how, const Expr& value) {
   const std::optional<std::int64_t> other = term.other != nullptr ? integer_of(*term.other) : 0;
   if (const std::optional<std::int64_t> result = integer_of(value); result && other) {
@@ -98,19 +115,8 @@ Improved isolate_integer(Subject& subject, const Arithmetic& term, Comparison ho
   if (other.value_or(0) <= 0) {
     return std::nullopt;
   }
-  std::vector<Expr> bounds;
-  for (const Comparison side : {Comparison::GreaterOrEqual, Comparison::LessOrEqual}) {
-    const bool lower = side == Comparison::GreaterOrEqual;
-    const std::string_view step = lower ? "- 1" : "+ 1";
-    const std::optional<Expr> bound = subject.compose(
-        term.op == '/' ? fmt::format("({{1}}::numeric {}) * {{2}}", step) : fmt::format("div({{1}}, {{2}}) {}", step),
-        arguments);
-    Improved test = bound ? compare_as_integers(subject, term.column, side, *bound) : std::nullopt;
-    if (test && (lower ? bounds_below(how) : bounds_above(how))) {
-      bounds.push_back(std::move(test->condition));
-    }
-  }
-  return bounds.empty() ? std::nullopt : besides(make_logic(Logic::And, std::move(bounds)));
+  return term.op == '/' ? bound_integer(subject, term.column, how, "({1}::numeric", "1) * {2}", arguments)
+                        : bound_integer(subject, term.column, how, "div({1}, {2})", "1", arguments);
 }
 
 // NaN is above all numbers whatever its sign, so the column keeps its own. The constant must be finite.
@@ -181,8 +187,66 @@ Improved isolate_moment(Subject& subject, const Arithmetic& term, Comparison how
                                             : besides(within(subject, how, range, arguments));
 }
 
+const Expr& without_widening(const Expr& expr) {
+  const Function* cast = expr.is<Cast>() && expr.type->typmod < 0 ? function_of(expr) : nullptr;
+  return cast != nullptr && cast->is_builtin() && has_type(expr, {type_oid::kNumeric, type_oid::kFloat8})
+             ? without_widening(expr.args.front())
+             : expr;
+}
+
+// `to_timestamp(column / ticks) how moment`. Two seconds either way allow for an integer division and for rounding.
+Improved isolate_ticks(Subject& subject, const Compared& compared) {
+  constexpr std::int64_t kMostTicks = 1'000'000'000;
+  const Expr& seconds = without_widening(compared.operand.args.front());
+  const bool divides = calls(seconds, {"/"});
+  const Expr& column = unlabelled(divides ? without_widening(seconds.args.front()) : seconds);
+  const std::int64_t ticks = divides ? integer_of(seconds.args.back()).value_or(0) : 1;
+  const bool zoned = has_type(compared.value, {type_oid::kTimestampTz});
+  if (ticks < 1 || ticks > kMostTicks || !is_integer(column) || (!zoned && !is_ordinary_moment(compared.value)) ||
+      !can_search(column, compared.value, subject.facts)) {
+    return std::nullopt;
+  }
+  const std::string epoch = zoned ? "(extract(epoch FROM {0})" : "(extract(epoch FROM {0}::timestamptz)";
+  return bound_integer(subject, column, compared.how, epoch, ticks > 1 ? fmt::format("2) * {}", ticks) : "2)",
+                       {typed(compared.value)});
+}
+
+// `extract(epoch or day FROM moment - column) how number`, or the other way round. The days are whole 24 hours.
+Improved isolate_elapsed(Subject& subject, const Compared& compared) {
+  constexpr std::int64_t kDay = 86'400;
+  constexpr std::int64_t kMostSeconds = 2'000'000'000;
+  const std::optional<std::string_view> field = text_of(compared.operand.args.front());
+  const std::int64_t unit = field == "epoch" ? 1 : kDay;
+  const std::optional<std::int64_t> count = integer_of(compared.value);
+  const Expr& elapsed = compared.operand.args.back();
+  if ((field != "epoch" && field != "day") || !count || std::abs(*count) > kMostSeconds / unit ||
+      !calls(elapsed, {"-"}) || elapsed.args.size() != 2 || !is_moment(elapsed.args.front()) ||
+      !is_moment(elapsed.args.back())) {
+    return std::nullopt;
+  }
+  const bool column_first = is_fixed(elapsed.args.back());
+  const Expr& column = unlabelled(without_implicit_casts(column_first ? elapsed.args.front() : elapsed.args.back()));
+  const Expr& moment = column_first ? elapsed.args.back() : elapsed.args.front();
+  if (!is_moment(column) || !is_fixed(moment) || !can_search(column, moment, subject.facts)) {
+    return std::nullopt;
+  }
+  const auto shifted = [&](std::int64_t step) {
+    const std::int64_t units = (column_first ? *count : -*count) + step;
+    return fmt::format("{{1}} {} interval '{} {}'", units < 0 ? '-' : '+', std::abs(units) * (unit == 1 ? 1 : 24),
+                       unit == 1 ? "seconds" : "hours");
+  };
+  const TimeRange range{.start = shifted(-1), .end = shifted(1), .guard = guard_for_moment(moment), .closed = true};
+  return besides(within(subject, column_first ? compared.how : mirrored(compared.how), range, {column, typed(moment)}));
+}
+
 Improved improve(const Filter& filter, const Compared& compared) {
   const Expr& operand = compared.operand;
+  if (calls(operand, {"to_timestamp"}) && operand.args.size() == 1) {
+    return isolate_ticks(filter.subject, compared);
+  }
+  if (calls(operand, {"extract", "date_part"})) {
+    return isolate_elapsed(filter.subject, compared);
+  }
   if (!calls(operand, {"+", "-", "*", "/"})) {
     return std::nullopt;
   }

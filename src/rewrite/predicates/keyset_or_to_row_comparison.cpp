@@ -5,16 +5,19 @@
 //
 // Both forms are true exactly when the first pair that is not equal is in order and no NULL comes before it. The
 // equality must compare what the inequality does: a > $1 OR (a = $2 AND b > $3) is no row comparison. The values do
-// not fail on any row.
+// not fail on any row; a subquery that looks up the row where the page starts does so by a key. least() needs values
+// that sort as they compare with the column: in a time zone, 02:30 on the night of a change comes after 03:00.
 
 #include <algorithm>
 #include <utility>
 
+#include "rewrite/predicates/failures.hpp"
 #include "rewrite/predicates/filters.hpp"
 #include "rewrite/predicates/operands.hpp"
 #include "rewrite/predicates/rules.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/compare.hpp"
+#include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite {
 
@@ -58,16 +61,24 @@ bool ties(const Expr& test, const Compared& key, bool by_equality) {
   });
 }
 
+bool can_start_at(const Compared& key, const Filter& filter) {
+  const Facts& facts = filter.subject.facts;
+  const auto* lookup = without_implicit_casts(key.value).as<Subquery>();
+  return can_search(key.operand, key.value, facts) ||
+         (lookup != nullptr && is_worth_filtering(key.operand, facts) && free_relations(key.value).empty() &&
+          rely_on(cannot_fail(key.value, facts), filter.relies_on) &&
+          rely_on(facts.is_repeatable(*lookup->query), filter.relies_on));
+}
+
 class KeyReader {
  public:
-  explicit KeyReader(const Facts& facts) : facts_(&facts) {}
+  explicit KeyReader(const Filter& filter) : filter_(&filter) {}
 
   // `column order value`. Of two columns, the indexed one is the key.
   [[nodiscard]] std::optional<Compared> key_of(const Expr& test) const {
     std::optional<Compared> found;
     for (const Compared& key : readings(test)) {
-      if (is_order(key.how) && !is_null_tested_by_field(*key.operand.type) &&
-          can_search(key.operand, key.value, *facts_) && !found) {
+      if (is_order(key.how) && !is_null_tested_by_field(*key.operand.type) && !found && can_start_at(key, *filter_)) {
         found.emplace(key);
       }
     }
@@ -118,7 +129,7 @@ class KeyReader {
     return all_used ? keys : Keys();
   }
 
-  const Facts* facts_;
+  const Filter* filter_;
 };
 
 std::optional<Expr> row_comparison(const Keys& keys, Subject& subject) {
@@ -138,12 +149,12 @@ std::optional<Expr> row_comparison(const Keys& keys, Subject& subject) {
 }
 
 // A value at which an arm bounds the key's column on the key's side.
-const Expr* bound_in(const Expr& arm, const Compared& key, const Facts& facts) {
+const Expr* bound_in(const Expr& arm, const Compared& key, const Filter& filter) {
   for (const Expr& test : operands_of(arm, Logic::And)) {
     for (const Compared& other : readings(test)) {
       if ((bounds_below(key.how) ? bounds_below(other.how) : bounds_above(other.how)) &&
           same(other.operand, key.operand) && other.value.type->oid == key.value.type->oid &&
-          test.input_collation == key.test.input_collation && can_search(other.operand, other.value, facts)) {
+          test.input_collation == key.test.input_collation && can_start_at(other, filter)) {
         return &other.value;
       }
     }
@@ -156,12 +167,13 @@ std::optional<Expr> leading_bound(const Filter& filter, const Compared& key) {
   std::vector<Expr> arguments{key.operand, typed(key.value)};
   std::string values = "{1}";
   for (const Expr& arm : filter.test.args) {
-    const Expr* value = bound_in(arm, key, filter.subject.facts);
+    const Expr* value = bound_in(arm, key, filter);
     if (value == nullptr) {
       return std::nullopt;
     }
     if (std::ranges::none_of(arguments, [&](const Expr& known) { return same(known, *value); })) {
-      if (value->collation != key.test.input_collation || key.value.collation != value->collation) {
+      if (value->collation != key.test.input_collation || key.value.collation != value->collation ||
+          key.test.as<Operation>()->op->function->volatility != Volatility::Immutable) {
         return std::nullopt;
       }
       values += ", {" + std::to_string(arguments.size()) + "}";
@@ -181,7 +193,7 @@ Improved improve(const Filter& filter) {
     return std::nullopt;
   }
   const Facts& facts = filter.subject.facts;
-  const KeyReader reader(facts);
+  const KeyReader reader(filter);
   const Keys keys = reader.read(arms_of(filter.test), addresses(filter.beside));
   if (!keys.empty() && is_indexed(keys.front().operand, facts)) {
     if (Improved better = instead(row_comparison(keys, filter.subject))) {

@@ -5,7 +5,10 @@
 //
 // Each row passes exactly one branch, that of its first true arm: NOT p would lose those for which p is NULL, and a
 // plain UNION would lose duplicates. FROM and WHERE are evaluated again, so must be repeatable; two samples of a table
-// differ. No arm may fail, since each now meets rows that an earlier arm or the join kept from it.
+// differ. No arm may fail, since each now meets rows that an earlier arm or the join kept from it; a LIKE
+// pattern that could end in a lone backslash gets a guard.
+//
+// A correlated EXISTS has a row if one of its branches has, so it becomes an OR of one EXISTS for each arm.
 
 #include <algorithm>
 #include <map>
@@ -14,9 +17,11 @@
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
+#include "rewrite/predicates/failures.hpp"
 #include "rewrite/predicates/filters.hpp"
 #include "rewrite/predicates/operands.hpp"
 #include "rewrite/predicates/rules.hpp"
+#include "rewrite/ungrouped.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
@@ -41,12 +46,35 @@ const Expr* searched_column(const Expr& test, const Facts& facts) {
   return found == test.args.end() ? nullptr : &unlabelled(*found);
 }
 
+bool may_have_expression_index(const Expr& side, const Facts& facts) {
+  return !unlabelled(side).is<ColumnRef>() && contains(side, [&](const Expr& part) {
+    const db::Table* table = is_worth_filtering(part, facts) && part.is<ColumnRef>()
+                                 ? table_of(facts.relation(part.as<ColumnRef>()->id.relation))
+                                 : nullptr;
+    return table != nullptr && std::ranges::any_of(table->indexes, [](const db::Index& index) {
+             return std::ranges::count(index.columns, "") > 0;
+           });
+  });
+}
+
+// A pattern is slow enough that it pays to test it before a join repeats its rows, even with no index.
+bool may_search(const Expr& test, const Facts& facts) {
+  if (calls(test, {"~~", "~~*"})) {
+    return contains(test.args.front(), [&](const Expr& part) { return is_worth_filtering(part, facts); });
+  }
+  return searched_column(test, facts) != nullptr ||
+         (test.is<Operation>() &&
+          std::ranges::any_of(test.args, [&](const Expr& side) { return may_have_expression_index(side, facts); }));
+}
+
+bool joins(const Expr& test) {
+  return !readings(test).empty() && readings(test).front().how == Comparison::Equal && free_relations(test).size() > 1;
+}
+
 // Whether an arm has a conjunct of its own that a join or an index could use.
 bool can_drive(const Expr& arm, const Expr& disjunction, const Facts& facts) {
   return std::ranges::any_of(operands_of(arm, Logic::And), [&](const Expr& test) {
-    const bool joins =
-        !readings(test).empty() && readings(test).front().how == Comparison::Equal && free_relations(test).size() > 1;
-    return (joins || has_subquery(test) || searched_column(test, facts) != nullptr) &&
+    return (joins(test) || has_subquery(test) || may_search(test, facts)) &&
            !std::ranges::all_of(disjunction.args, [&](const Expr& other) {
              return std::ranges::any_of(operands_of(other, Logic::And), [&](const Expr& c) { return same(c, test); });
            });
@@ -57,14 +85,16 @@ bool can_drive(const Expr& arm, const Expr& disjunction, const Facts& facts) {
 std::vector<Branch> branches_of(const Expr& disjunction, const Query& block, const Facts& facts) {
   const bool by_column =
       block.limit && !block.order_by.empty() && std::ranges::all_of(disjunction.args, [&](const Expr& arm) {
-        return !readings(arm).empty() && searched_column(arm, facts) != nullptr;
+        return std::ranges::any_of(operands_of(arm, Logic::And), [&](const Expr& test) {
+          return (!readings(test).empty() || is_membership(test)) && searched_column(test, facts) != nullptr;
+        });
       });
   std::vector<Branch> branches;
   std::map<std::pair<std::set<RelationId>, int>, std::size_t> known;
   for (const Expr& arm : disjunction.args) {
     const std::set<RelationId> used = free_relations(arm);
     std::size_t place = branches.size();
-    if (used.size() <= 1 && !has_subquery(arm)) {
+    if (used.size() <= 1 && !has_subquery(arm) && (!by_column || !arm.is(Logic::And))) {
       const int column = by_column ? searched_column(arm, facts)->as<ColumnRef>()->id.index : 0;
       place = known.try_emplace({used, column}, place).first->second;
     }
@@ -135,38 +165,6 @@ bool can_pass_columns(const Query& block, const Facts& facts) {
   return can;
 }
 
-// The columns that a block may use ungrouped only because it groups by their table's primary key.
-std::vector<Expr> ungrouped_columns(const Query& block) {
-  std::vector<Expr> columns;
-  const std::function<void(const Expr&)> collect = [&](const Expr& part) {
-    const auto is_part = [&](const Expr& other) { return same(other, part); };
-    if (part.is<Aggregate>() || std::ranges::any_of(block.group_by, is_part, &GroupKey::expr)) {
-      return;
-    }
-    if (part.is<ColumnRef>() && std::ranges::none_of(columns, is_part)) {
-      columns.push_back(part);
-    }
-    for_each_child(part, collect);
-  };
-  if (!block.group_by.empty() && block.grouping_sets.empty()) {
-    std::ranges::for_each(block.outputs, collect, &Output::expr);
-    std::ranges::for_each(block.having, collect);
-    std::ranges::for_each(block.order_by, [&](const SortKey& key) { collect(*key.expr); });
-  }
-  return columns;
-}
-
-bool groups_determine(const Query& block, const std::vector<Expr>& columns, const Facts& facts,
-                      Constraints& relies_on) {
-  std::vector<const Expr*> keys;
-  keys.reserve(block.group_by.size());
-  for (const GroupKey& key : block.group_by) {
-    keys.push_back(&key.expr);
-  }
-  return std::ranges::all_of(
-      columns, [&](const Expr& column) { return rely_on(facts.determines(block, keys, column), relies_on); });
-}
-
 // `rows` has all that the branches share; `slot` is where in it the OR stands.
 Query make_union(Query& rows, Expr& slot, const std::vector<Branch>& branches, Subject& subject) {
   std::vector<Expr> tests;
@@ -190,19 +188,19 @@ Query make_union(Query& rows, Expr& slot, const std::vector<Branch>& branches, S
   return make_set_operation(std::move(operation), subject.ids.next());
 }
 
-void split(Query& block, const Expr* disjunction, const std::vector<Branch>& branches, Subject& subject) {
+void split(Query& block, const Expr* disjunction, const std::vector<Branch>& branches, const PatternGuards& guards,
+           Subject& subject) {
   const bool whole = becomes_the_union(block, subject);
   const std::string alias = unused_name(subject.statement, "matching");
   const std::set<RelationId> own = relation_ids(block);
-  for (Expr& column : ungrouped_columns(block)) {
-    block.group_by.push_back({.expr = std::move(column)});
-  }
+  add_group_keys(block, ungrouped_columns(block, own));
   // Moving the lists leaves their elements where they are.
   Query rows;
   rows.from = std::exchange(block.from, {});
   rows.where = std::exchange(block.where, {});
   Expr* slot = nullptr;
   for_each_clause(rows, [&](Expr& clause) { slot = &clause == disjunction ? &clause : slot; });
+  put_guards(*slot, guards);
 
   if (whole) {
     rows.outputs = std::move(block.outputs);
@@ -229,26 +227,72 @@ std::optional<Match> match(Query& block, const Expr& disjunction, Subject& subje
   std::vector<Branch> branches = branches_of(disjunction, block, facts);
   if (branches.size() < 2 || branches.size() > kMostBranches ||
       std::ranges::none_of(disjunction.args, [&](const Expr& arm) { return can_drive(arm, disjunction, facts); }) ||
-      may_fail_on_rows(disjunction, facts) || !free_relations(block).empty()) {
+      !free_relations(block).empty()) {
     return std::nullopt;
   }
+  PatternGuards guards = pattern_guards(disjunction, subject);
   Constraints relies_on;
-  if (!can_repeat(block, subject, relies_on) ||
+  if (!rely_on(cannot_fail(disjunction, facts, guards), relies_on) || !can_repeat(block, subject, relies_on) ||
       (!becomes_the_union(block, subject) && !can_pass_columns(block, facts)) ||
-      !groups_determine(block, ungrouped_columns(block), facts, relies_on)) {
+      !rely_on(groups_determine(block, ungrouped_columns(block, relation_ids(block)), facts), relies_on)) {
     return std::nullopt;
   }
   return Match{.cause = "An OR kept its arms from driving an index or a join; each now has a branch of a UNION ALL.",
                .relies_on = std::move(relies_on),
-               .apply = [&subject, &block, &disjunction, branches = std::move(branches)] {
-                 split(block, &disjunction, branches, subject);
+               .apply = [&subject, &block, &disjunction, branches = std::move(branches), guards = std::move(guards)] {
+                 split(block, &disjunction, branches, guards, subject);
                }};
+}
+
+// The conjunct of WHERE that is an OR whose arms each correlate the block by an equality, or the end.
+auto correlating_or(const Query& block) {
+  const std::set<RelationId> own = relation_ids(block);
+  const auto correlates = [&](const Expr& test) { return joins(test) && !reads_only(test, own); };
+  return std::ranges::find_if(block.where, [&](const Expr& test) {
+    return test.is(Logic::Or) && test.args.size() <= kMostBranches &&
+           std::ranges::all_of(test.args, [&](const Expr& arm) {
+             return std::ranges::any_of(operands_of(arm, Logic::And), correlates);
+           });
+  });
+}
+
+Improved split_exists(const Filter& filter) {
+  Subject& subject = filter.subject;
+  const bool negated = filter.test.is(Logic::Not);
+  const auto* exists = (negated ? filter.test.args.front() : filter.test).as<Subquery>();
+  if (exists == nullptr || exists->kind != Subquery::Kind::Exists) {
+    return std::nullopt;
+  }
+  const Query& original = *exists->query;
+  const auto disjunction = correlating_or(original);
+  if (disjunction == original.where.end()) {
+    return std::nullopt;
+  }
+  Query rows = original;
+  if (rows.limit && !rows.with_ties && integer_of(*rows.limit).value_or(0) > 0) {
+    rows.limit.reset();
+  }
+  if (!only_filters_and_projects(rows) || subject.facts.may_fail(filter.test) ||
+      !can_repeat(original, subject, filter.relies_on)) {
+    return std::nullopt;
+  }
+  std::vector<Expr> tests;
+  for (const Expr& arm : disjunction->args) {
+    Query branch = rows;
+    branch.where[disjunction - original.where.begin()] = arm;
+    flatten_logic(branch);
+    Expr test = make_exists(std::move(branch), subject.symbols);
+    tests.push_back(negated ? make_not(std::move(test)) : std::move(test));
+  }
+  return instead(make_logic(negated ? Logic::And : Logic::Or, std::move(tests)));
 }
 
 }  // namespace
 
 std::vector<Match> or_to_union(Subject& subject) {
-  std::vector<Match> matches;
+  std::vector<Match> matches = improve_filters(
+      subject, "An OR kept a subquery from being joined by its equalities; each arm now has an EXISTS of its own.",
+      split_exists);
   for (Query* block : all_blocks(subject.statement)) {
     for (const Expr* test : row_conditions(*block)) {
       if (test->is(Logic::Or) && test->args.size() <= kMostArms && !block->from.empty()) {

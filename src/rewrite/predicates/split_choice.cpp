@@ -2,7 +2,8 @@
 // WHERE CASE WHEN p THEN 'a' ELSE 'b' END = 'a'   =>  WHERE p
 //
 // The planner has neither an index nor statistics for a choice between values. This tests each of them where it is the
-// one chosen, and does the same for nullif and IS NOT DISTINCT FROM.
+// one chosen, and does the same for nullif and IS NOT DISTINCT FROM. greatest(a, b) is above a value if one of the
+// two is, and least(a, b) below.
 //
 // The operator is strict, so a NULL that is passed over makes its own arm not true. A later arm of a CASE needs
 // (p) IS NOT TRUE, since NOT p loses the rows for which p is NULL. IS NULL is true of a row of NULLs, which coalesce
@@ -73,6 +74,15 @@ std::optional<bool> outcome(const Expr& test) {
   return readings(test).empty() ? std::nullopt : outcome(readings(test).front());
 }
 
+// Under the casts and date functions that give NULL for NULL.
+const Expr& under_conversions(const Expr& expr) {
+  const Expr& outer = unlabelled(expr);
+  const Function* cast = outer.is<Cast>() ? function_of(outer) : nullptr;
+  const bool converts = (cast != nullptr && cast->is_builtin() && cast->strict) || calls(outer, {"date"}) ||
+                        (calls(outer, {"date_trunc"}) && outer.args.size() == 2);
+  return converts ? under_conversions(outer.args.back()) : outer;
+}
+
 // The choice that a filter is, or that it applies a strict operator to.
 const Expr* choice_in(const Filter& filter, bool (*is_choice)(const Expr&)) {
   const Expr& test = filter.test;
@@ -81,7 +91,7 @@ const Expr* choice_in(const Filter& filter, bool (*is_choice)(const Expr&)) {
   if (choice == nullptr && operation != nullptr && operation->op->function->strict &&
       (operation->form == Operation::Form::Plain || operation->form == Operation::Form::Any)) {
     for (const Expr& side : test.args) {
-      choice = choice == nullptr && is_choice(unlabelled(side)) ? &unlabelled(side) : choice;
+      choice = choice == nullptr && is_choice(under_conversions(side)) ? &under_conversions(side) : choice;
     }
   }
   const Facts& facts = filter.subject.facts;
@@ -101,7 +111,7 @@ Expr with_value(const Expr& test, const Expr& choice, const Expr& value) {
     operation->from_between = false;
   }
   for (std::size_t i = 0; i < test.args.size(); ++i) {
-    if (&unlabelled(test.args[i]) == &choice) {
+    if (&under_conversions(test.args[i]) == &choice) {
       result.args[i] = with_value(test.args[i], choice, value);
     } else if (is_fixed(value) && !without_implicit_casts(test.args[i]).is<ArrayOf>()) {
       result.args[i] = typed(test.args[i]);
@@ -166,15 +176,34 @@ Improved split_not_distinct(const Filter& filter, const Expr& distinct) {
   return instead(make_logic(Logic::Or, {equality, make_logic(Logic::And, std::move(both_null))}));
 }
 
+// The comparison must order the values as the choice does, which a cast, a collation or a time zone may not.
+Improved split_extreme(const Filter& filter, const Expr& choice) {
+  for (const Compared& compared : readings(filter.test)) {
+    const Comparison how = choice.is(Choice::Greatest) ? compared.how : mirrored(compared.how);
+    if (&compared.operand == &choice && bounds_below(how) && !bounds_above(how) && choice.collation == nullptr &&
+        filter.test.as<Operation>()->op->function->volatility == Volatility::Immutable) {
+      Arms arms(filter, choice);
+      for (const Expr& value : choice.args) {
+        arms.add({}, value);
+      }
+      return arms.result();
+    }
+  }
+  return std::nullopt;
+}
+
 Improved improve_coalesce(const Filter& filter) {
   Subject& subject = filter.subject;
   if (const auto* inner = filter.test.is(Logic::Not) ? filter.test.args.front().as<Operation>() : nullptr;
       inner != nullptr && inner->form == Operation::Form::IsDistinct) {
     return split_not_distinct(filter, filter.test.args.front());
   }
-  const Expr* choice = choice_in(filter, [](const Expr& part) { return part.is(Choice::Coalesce) || is_nullif(part); });
+  const Expr* choice = choice_in(filter, [](const Expr& part) { return part.is<Choice>() || is_nullif(part); });
   if (choice == nullptr || !has_column_to_show(*choice, subject.facts)) {
     return std::nullopt;
+  }
+  if (!choice->is(Choice::Coalesce) && !is_nullif(*choice)) {
+    return split_extreme(filter, *choice);
   }
   Arms arms(filter, *choice);
   if (is_nullif(*choice)) {

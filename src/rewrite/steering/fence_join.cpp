@@ -6,7 +6,7 @@
 //
 // Inner joins can be taken in any order, NULLs or not; a table on the nullable side of an outer join could not move, as
 // its filters would then drop no row. Errors: the planner was free to choose this order, and the CTE holds only stored
-// columns.
+// columns. Those that a grouped primary key stood for join GROUP BY, and must split no group.
 
 #include <algorithm>
 #include <map>
@@ -18,7 +18,7 @@
 #include "rewrite/joins/from_list.hpp"
 #include "rewrite/joins/star.hpp"
 #include "rewrite/steering/rules.hpp"
-#include "sql/tree/compare.hpp"
+#include "rewrite/ungrouped.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite {
@@ -54,35 +54,6 @@ bool uses_only_stored_columns(const Facts& facts, const Query& block, RelationId
   });
 }
 
-// A primary key in GROUP BY stands for its table's other columns, but not from inside a CTE.
-void group_by_dependent_columns(Query& block, RelationId fence) {
-  if (block.group_by.empty() || !block.grouping_sets.empty()) {
-    return;
-  }
-  std::vector<Expr> dependent;
-  std::set<std::string> keys;
-  for (const GroupKey& key : block.group_by) {
-    keys.insert(canonical_form(key.expr));
-  }
-  const auto collect = [&](Expr& clause) {
-    descend(clause, [&](const Expr& part) {
-      if (part.is<Aggregate>() || keys.contains(canonical_form(part))) {
-        return false;
-      }
-      if (part.is<ColumnRef>() && part.as<ColumnRef>()->id.relation == fence) {
-        dependent.push_back(part);
-      }
-      return true;
-    });
-  };
-  std::ranges::for_each(block.outputs, collect, &Output::expr);
-  std::ranges::for_each(block.having, collect);
-  std::ranges::for_each(block.order_by, [&](SortKey& key) { collect(*key.expr); });
-  for (Expr& column : dependent) {
-    block.group_by.push_back({.expr = std::move(column)});
-  }
-}
-
 Query take_members(Query& block, const std::vector<RelationId>& members, const Relation& hub) {
   const std::set<RelationId> ids(members.begin(), members.end());
   const RelationId hub_id = hub.id;
@@ -98,6 +69,7 @@ Query take_members(Query& block, const std::vector<RelationId>& members, const R
 }
 
 void fence(Subject& subject, Query& block, const std::vector<RelationId>& members) {
+  add_group_keys(block, ungrouped_columns(block, {members.begin(), members.end()}));
   const Relation hub = subject.facts.relation(members.front());
   Cte cte{.id = subject.ids.next(),
           .name = unused_name(subject.statement, "filtered_" + table_of(hub)->name.name),
@@ -118,7 +90,6 @@ void fence(Subject& subject, Query& block, const std::vector<RelationId>& member
   });
   const std::vector<Relation*> relations = relations_of(block);
   **std::ranges::find(relations, hub.id, &Relation::id) = scan;
-  group_by_dependent_columns(block, scan.id);
   tidy_block(block);
   block.ctes.push_back(std::move(cte));
 }
@@ -134,9 +105,14 @@ std::vector<Match> fence_join(Subject& subject) {
     const std::vector<RelationId> members = members_of(star);
     const auto can_move = [&](RelationId id) { return uses_only_stored_columns(subject.facts, *star.block, id); };
     // A correlated block would lose the indexes that its outer references use.
-    if (members.size() > 1 && free_relations(*star.block).empty() && std::ranges::all_of(members, can_move)) {
+    if (members.size() < 2 || !free_relations(*star.block).empty() || !std::ranges::all_of(members, can_move)) {
+      continue;
+    }
+    const std::vector<Expr> ungrouped = ungrouped_columns(*star.block, {members.begin(), members.end()});
+    if (Proof proof = groups_determine(*star.block, ungrouped, subject.facts)) {
       matches.push_back({.cause = "The table " + table_of(*star.hub)->name.name +
                                   " is now joined to the small tables that filter it before any other.",
+                         .relies_on = std::move(*proof),
                          .apply = [&subject, block = star.block, members] { fence(subject, *block, members); }});
     }
   }

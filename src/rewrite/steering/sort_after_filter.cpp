@@ -2,6 +2,7 @@
 //
 // Under LIMIT the planner likes to walk an index in the wanted order, expecting matches to be evenly spread. Where
 // they are rare or far away, it reads most of the table. A first sort key that no index has makes it filter first.
+// It does the same for min and max, which it plans as such a LIMIT: max(id) becomes max(id + 0).
 //
 // The key keeps its value, type and collation, and so its order. NULLs: both x + 0 and coalesce(x, x) are NULL exactly
 // when x is. Neither can fail, and sorting all rows that pass the filter is a plan that was open to the planner
@@ -9,6 +10,9 @@
 
 #include <algorithm>
 
+#include "rewrite/clauses.hpp"
+#include "rewrite/edit.hpp"
+#include "rewrite/inspect.hpp"
 #include "rewrite/steering/rules.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/compare.hpp"
@@ -74,15 +78,37 @@ bool drops_rows(const Query& block) {
          });
 }
 
-bool applies(const Facts& facts, const Query& block) {
-  if (!block.limit || block.order_by.empty() || block.distinct || !block.distinct_on.empty() ||
-      !block.grouping_sets.empty() || !drops_rows(block)) {
-    return false;
+// The planner walks indexes only if it can for all aggregates, so one argument will do.
+Expr* argument_of_extreme(Query& block) {
+  if (!block.group_by.empty() || relations_of(block).size() != 1) {
+    return nullptr;
   }
-  const Expr& key = *block.order_by.front().expr;
-  return !is_disguised(key) && !has_set_returning_output(block) &&
-         !contains(key, [](const Expr& part) { return part.is<Subquery>(); }) &&
-         index_may_give_order(facts, block, key) && !facts.identifies_row(block, {});
+  Expr* first = nullptr;
+  bool only_extremes = true;
+  for (Output& output : block.outputs) {
+    descend(output.expr, [&](Expr& part) {
+      if (const auto* aggregate = part.as<Aggregate>()) {
+        const Function& function = *aggregate->call.function;
+        only_extremes = only_extremes && function.is_builtin() && (function.name == "min" || function.name == "max") &&
+                        !aggregate->filter && aggregate->order_by.empty();
+        first = first == nullptr && only_extremes ? &part.args.front() : first;
+      }
+      return true;
+    });
+  }
+  return only_extremes ? first : nullptr;
+}
+
+// What an index might be walked in the order of, or null.
+Expr* key_to_disguise(const Facts& facts, Query& block) {
+  if (block.distinct || !block.distinct_on.empty() || !block.grouping_sets.empty() || !drops_rows(block)) {
+    return nullptr;
+  }
+  Expr* key = block.limit && !block.order_by.empty() ? &*block.order_by.front().expr : argument_of_extreme(block);
+  return key != nullptr && !is_disguised(*key) && !has_set_returning_output(block) && !has_subquery(*key) &&
+                 index_may_give_order(facts, block, *key) && !facts.identifies_row(block, {})
+             ? key
+             : nullptr;
 }
 
 Expr disguised(const Expr& key, Symbols& symbols) {
@@ -99,13 +125,10 @@ Expr disguised(const Expr& key, Symbols& symbols) {
 std::vector<Match> sort_after_filter(Subject& subject) {
   std::vector<Match> matches;
   for (Query* block : all_blocks(subject.statement)) {
-    if (applies(subject.facts, *block)) {
-      matches.push_back({.cause = "The plan walked an index in the order of ORDER BY and met few matching rows; it "
-                                  "now filters first and sorts what is left.",
-                         .apply = [&subject, block] {
-                           Expr& key = *block->order_by.front().expr;
-                           key = disguised(key, subject.symbols);
-                         }});
+    if (Expr* key = key_to_disguise(subject.facts, *block)) {
+      matches.push_back({.cause = "The plan walked an index in search of the first rows and met few that matched; it "
+                                  "now filters first and orders what is left.",
+                         .apply = [&subject, key] { *key = disguised(standing_alone(*key), subject.symbols); }});
     }
   }
   return matches;

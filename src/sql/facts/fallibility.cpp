@@ -5,6 +5,7 @@
 
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/build.hpp"
+#include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::sql {
@@ -42,14 +43,6 @@ bool has_field(const Expr& moment, std::string_view unit) {
          ((has_time || has_type(moment, {type_oid::kDate})) && is_among({"year", "quarter", "month", "week", "day"}));
 }
 
-// A pattern fails only by ending in its escape character, which a change of case neither adds nor removes.
-bool is_safe_pattern(const Expr& pattern) {
-  if (const auto* call = pattern.as<Call>(); call != nullptr && is_builtin_among(*call->function, {"lower", "upper"})) {
-    return has_type(pattern.args.front(), {type_oid::kText}) && is_safe_pattern(pattern.args.front());
-  }
-  return !constant_text(pattern).empty() && !constant_text(pattern).ends_with('\\');
-}
-
 // Constant keys, each with a value that always has a JSON form.
 bool are_safe_json_pairs(const std::vector<Expr>& args) {
   for (std::size_t i = 0; i + 1 < args.size(); i += 2) {
@@ -61,6 +54,66 @@ bool are_safe_json_pairs(const std::vector<Expr>& args) {
     }
   }
   return args.size() % 2 == 0;
+}
+
+bool is_deterministic(const Expr& expr) {
+  return expr.input_collation == nullptr || expr.input_collation->deterministic;
+}
+
+bool is_call(const Expr& expr, std::initializer_list<std::string_view> names) {
+  return expr.is<Call>() && is_builtin_among(*expr.as<Call>()->function, names);
+}
+
+bool is_operation(const Expr& expr, std::string_view name) {
+  const auto* operation = expr.as<Operation>();
+  return operation != nullptr && operation->form == Operation::Form::Plain && is_builtin_among(*operation->op, {name});
+}
+
+// Whether the text is NULL, or ends in a character that is neither a backslash nor the escape.
+bool ends_plainly(const Expr& text, char escape) {
+  if (is_call(text, {"lower", "upper"})) {
+    return ends_plainly(text.args.front(), escape);
+  }
+  if (is_operation(text, "||") || (is_call(text, {"concat"}) && !text.as<Call>()->variadic)) {
+    // concat skips a NULL, so only a constant settles it.
+    return !constant_text(text.args.back()).empty() && ends_plainly(text.args.back(), escape);
+  }
+  const std::string_view value = constant_text(text);
+  return has_type(without_implicit_casts(text), {type_oid::kText, type_oid::kVarchar, type_oid::kUnknown}) &&
+         !value.empty() && value.back() != '\\' && value.back() != escape;
+}
+
+// CASE WHEN right(replace(p, '\\', ''), 1) <> '\' THEN p END
+bool is_checked_pattern(const Expr& pattern) {
+  if (!pattern.is<Case>() || pattern.args.size() != 3 || !is_operation(pattern.args.front(), "<>") ||
+      !pattern.args.back().is<Constant>() || pattern.args.back().as<Constant>()->value) {
+    return false;
+  }
+  const Expr& test = pattern.args.front();
+  const Expr& last = test.args.front();
+  if (constant_text(test.args.back()) != "\\" || !is_call(last, {"right"}) || constant_text(last.args.back()) != "1") {
+    return false;
+  }
+  const Expr& unpaired = last.args.front();
+  return is_call(unpaired, {"replace"}) && same(unpaired.args.front(), pattern.args.at(1)) &&
+         constant_text(unpaired.args.at(1)) == "\\\\" && unpaired.args.back().is<Constant>() &&
+         constant_text(unpaired.args.back()).empty();
+}
+
+bool has_short_escape(const Expr& like_escape) {
+  return without_implicit_casts(like_escape.args.back()).is<Constant>() &&
+         constant_text(like_escape.args.back()).size() <= 1;
+}
+
+// LIKE fails only if its pattern ends in an escape character that escapes nothing.
+bool is_safe_pattern(const Expr& pattern) {
+  if (!is_call(pattern, {"like_escape"})) {
+    return ends_plainly(pattern, '\\') || is_checked_pattern(pattern);
+  }
+  const std::string_view escape = constant_text(pattern.args.back());
+  // A change of case may turn a letter into the escape.
+  return has_short_escape(pattern) && (escape.empty() || (escape.find_first_of("!#$/\\^|~") == 0 &&
+                                                          ends_plainly(pattern.args.front(), escape.front())));
 }
 
 bool is_infallible(const Expr& expr, const Operation& operation) {
@@ -79,13 +132,18 @@ bool is_infallible(const Expr& expr, const Operation& operation) {
     return (has_type(expr, {type_oid::kNumeric}) || is_integer(expr)) && is_safe_divisor(right);
   }
   if (is_builtin_among(op, {"~~", "!~~", "~~*", "!~~*"})) {
-    const bool deterministic = expr.input_collation == nullptr || expr.input_collation->deterministic;
-    return deterministic && is_safe_pattern(right);
+    return is_deterministic(expr) && has_type(right, {type_oid::kText}) && is_safe_pattern(right);
   }
   if (is_builtin_among(op, {"||"})) {
     return has_type(expr, {type_oid::kText});
   }
-  return op.left_type == type_oid::kJsonb && is_builtin_among(op, {"->", "->>", "#>", "#>>", "@>", "<@", "?"});
+  if (op.left_type == type_oid::kAnyArray) {
+    const Type* element = right.type->base->element;
+    return is_builtin_among(op, {"@>", "<@", "&&"}) && element != nullptr &&
+           std::string_view("BDENS").find(element->category) != std::string_view::npos;  // These have an equality.
+  }
+  return op.left_type == type_oid::kJsonb &&
+         is_builtin_among(op, {"->", "->>", "#>", "#>>", "@>", "<@", "?", "?|", "?&"});
 }
 
 bool is_infallible(const Expr& expr, const Call& call) {
@@ -110,8 +168,18 @@ bool is_infallible(const Expr& expr, const Call& call) {
   if (is_builtin_among(function, {"length"})) {
     return expr.args.size() == 1;
   }
-  return is_builtin_among(function, {"btrim", "char_length", "concat", "concat_ws", "initcap", "left", "lower", "ltrim",
-                                     "md5", "reverse", "right", "rtrim", "upper"});
+  if (is_builtin_among(function, {"date"})) {
+    return has_type(expr.args.front(), {type_oid::kTimestamp, type_oid::kTimestampTz});
+  }
+  if (is_builtin_among(function, {"position", "replace", "strpos"})) {
+    return is_deterministic(expr);
+  }
+  if (is_builtin_among(function, {"like_escape"})) {
+    return has_short_escape(expr);
+  }
+  return is_builtin_among(
+      function, {"btrim", "char_length", "concat", "concat_ws", "initcap", "jsonb_extract_path",
+                 "jsonb_extract_path_text", "left", "lower", "ltrim", "md5", "reverse", "right", "rtrim", "upper"});
 }
 
 bool is_infallible(const Expr& expr, const Cast& cast) {
@@ -172,7 +240,10 @@ bool is_infallible(const Expr& expr) {
   if (expr.is<ArrayOf>()) {
     return expr.args.empty() || expr.args.front().type->base->element == nullptr;  // Dimensions may not match.
   }
-  return !expr.is<Opaque>();
+  // A subscript of jsonb is NULL where it finds nothing.
+  const auto* opaque = expr.as<Opaque>();
+  return opaque == nullptr ||
+         (expr.args.size() > 1 && opaque->pieces.at(1) == "[" && has_type(expr.args.front(), {type_oid::kJsonb}));
 }
 
 }  // namespace
