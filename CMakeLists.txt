@@ -49,6 +49,12 @@ pgwhet_layer(tune PUBLIC pgwhet_measure pgwhet_workload pgwhet_verify PRIVATE pg
 pgwhet_layer(report PUBLIC pgwhet_tune PRIVATE nlohmann_json::nlohmann_json)
 pgwhet_layer(cli PUBLIC pgwhet_report PRIVATE CLI11::CLI11)
 
+# Their time goes in waiting for a server, and they compile a third faster like this. At this level, GCC takes
+# the value of a checked std::optional for uninitialised.
+foreach(folder rewrite plan tune report cli)
+  target_compile_options(pgwhet_${folder} PRIVATE "$<$<CONFIG:Release>:-O1;-Wno-maybe-uninitialized>")
+endforeach()
+
 add_subdirectory(src/keeper)
 add_dependencies(pgwhet_db pgwhet_keeper)
 add_subdirectory(extension)

@@ -36,9 +36,11 @@ test-targets: test-programs env-pg15
 sanitize:
 	@$(MAKE) --no-print-directory test PRESET=sanitize
 
-lint: configure env-lint
+# clang-tidy cannot read GCC's precompiled headers, so it has a configuration of its own.
+lint: env-main env-lint
+	@$(CMAKE) --preset lint >/dev/null
 	@.env/lint/bin/clang-format --dry-run --Werror $(SOURCES)
-	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P "$$(nproc)" scripts/tidy $(BUILD)
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -n 1 -P "$$(nproc)" scripts/tidy build/lint
 
 format: env-lint
 	@.env/lint/bin/clang-format -i $(SOURCES)
@@ -67,7 +69,7 @@ build/data/tpcds build/data/tpch: build/data/%:
 	mv $@.partial $@
 
 clean:
-	rm -rf build/release build/debug build/sanitize
+	rm -rf build/release build/debug build/lint build/sanitize
 
 configure: env-main
 	@test -f $(BUILD)/build.ninja || $(CMAKE) --preset $(PRESET)

@@ -10,4 +10,11 @@ function(pgwhet_layer folder)
   add_library(pgwhet_${folder} STATIC ${sources})
   target_include_directories(pgwhet_${folder} PUBLIC "${headers}")
   target_link_libraries(pgwhet_${folder} PUBLIC ${ARG_PUBLIC} fmt::fmt PRIVATE ${ARG_PRIVATE} pgwhet_options)
+  # Reading these again is a quarter of a small file's compile time.
+  list(LENGTH sources count)
+  if(count GREATER 8)
+    target_precompile_headers(pgwhet_${folder} PRIVATE <algorithm> <array> <chrono> <cmath> <functional> <map> <memory>
+                              <optional> <ranges> <set> <string> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+    target_compile_options(pgwhet_${folder} PRIVATE $<$<NOT:$<BOOL:${CMAKE_DISABLE_PRECOMPILE_HEADERS}>>:-fpch-preprocess>)
+  endif()
 endfunction()

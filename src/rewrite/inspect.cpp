@@ -1,6 +1,7 @@
 #include "rewrite/inspect.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "rewrite/clauses.hpp"
 #include "sql/facts/expressions.hpp"
@@ -112,6 +113,21 @@ bool starts_an_index(const Relation& relation, const std::vector<int>& columns) 
            return index.method == "btree" && !index.partial &&
                   std::ranges::mismatch(columns, index.columns, is_named).in1 == columns.end();
          });
+}
+
+std::vector<const Expr*> pointers_to(const std::vector<Expr>& values) {
+  std::vector<const Expr*> pointers;
+  pointers.reserve(values.size());
+  for (const Expr& value : values) {
+    pointers.push_back(&value);
+  }
+  return pointers;
+}
+
+Comparison mirrored(Comparison how) {
+  using enum Comparison;
+  constexpr std::array kMirrored{None, Greater, GreaterOrEqual, Equal, LessOrEqual, Less, NotEqual};
+  return kMirrored.at(static_cast<std::size_t>(how));
 }
 
 std::string name_for(const Expr& value, const Facts& facts, const std::string& fallback) {

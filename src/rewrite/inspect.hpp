@@ -41,6 +41,12 @@ const db::Table* table_of(const sql::Relation& relation);
 // Whether a whole B-tree index of the table starts with these columns, in this order. It may choose a rewrite.
 bool starts_an_index(const sql::Relation& relation, const std::vector<int>& columns);
 
+// As Facts takes a list.
+std::vector<const sql::Expr*> pointers_to(const std::vector<sql::Expr>& values);
+
+// The same comparison with its operands swapped.
+sql::Comparison mirrored(sql::Comparison how);
+
 // A column's name, or else `fallback`.
 std::string name_for(const sql::Expr& value, const sql::Facts& facts, const std::string& fallback);
 

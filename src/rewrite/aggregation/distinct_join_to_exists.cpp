@@ -34,15 +34,6 @@ using namespace aggregation;
 
 namespace {
 
-std::vector<const Expr*> pointers_to(const std::vector<Expr>& list) {
-  std::vector<const Expr*> pointers;
-  pointers.reserve(list.size());
-  for (const Expr& each : list) {
-    pointers.push_back(&each);
-  }
-  return pointers;
-}
-
 // EXISTS for an arm that may fail: `joins AND CASE WHEN joins THEN arm END`.
 std::optional<std::vector<Expr>> guarded_test(Subject& subject, Branch branch, const Expr& arm) {
   branch.prune(0);

@@ -221,15 +221,6 @@ std::optional<Extremes> extremes_of(const Query& block) {
   return others || found.column == nullptr ? std::nullopt : std::optional(found);
 }
 
-std::vector<const Expr*> pointers_to(const std::vector<Expr>& values) {
-  std::vector<const Expr*> pointers;
-  pointers.reserve(values.size());
-  for (const Expr& value : values) {
-    pointers.push_back(&value);
-  }
-  return pointers;
-}
-
 std::set<int> pinned_columns(RelationId relation, const std::vector<Expr>& conditions) {
   std::set<int> pinned;
   for (const Expr& condition : conditions) {

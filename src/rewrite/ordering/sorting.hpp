@@ -56,8 +56,6 @@ struct Extremes {
 };
 std::optional<Extremes> extremes_of(const sql::Query& block);
 
-std::vector<const sql::Expr*> pointers_to(const std::vector<sql::Expr>& values);
-
 // The relation's columns that the conditions hold to one value for any one row of the other relations.
 std::set<int> pinned_columns(sql::RelationId relation, const std::vector<sql::Expr>& conditions);
 

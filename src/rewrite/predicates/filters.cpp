@@ -6,6 +6,7 @@
 
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
+#include "rewrite/inspect.hpp"
 #include "sql/facts/expressions.hpp"
 #include "sql/tree/compare.hpp"
 #include "sql/tree/walk.hpp"
@@ -199,12 +200,6 @@ Expr not_true(Expr condition, Symbols& symbols) {
   }
   const bool is_exists = condition.is<Subquery>() && condition.as<Subquery>()->kind == Subquery::Kind::Exists;
   return is_exists ? make_not(std::move(condition)) : make_test(symbols, Test::IsNotTrue, std::move(condition));
-}
-
-Comparison mirrored(Comparison how) {
-  using enum Comparison;
-  constexpr std::array kMirrored{None, Greater, GreaterOrEqual, Equal, LessOrEqual, Less, NotEqual};
-  return kMirrored.at(static_cast<std::size_t>(how));
 }
 
 std::string_view symbol_of(Comparison how) {

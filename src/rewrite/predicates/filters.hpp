@@ -60,7 +60,6 @@ std::span<const sql::Expr> operands_of(const sql::Expr& condition, sql::Logic co
 // (condition) IS NOT TRUE, or a plainer test that says the same.
 sql::Expr not_true(sql::Expr condition, sql::Symbols& symbols);
 
-sql::Comparison mirrored(sql::Comparison how);
 std::string_view symbol_of(sql::Comparison how);
 bool bounds_below(sql::Comparison how);  // > >= =
 bool bounds_above(sql::Comparison how);  // < <= =

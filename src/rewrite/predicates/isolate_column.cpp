@@ -14,6 +14,7 @@
 #include <limits>
 #include <utility>
 
+#include "rewrite/inspect.hpp"
 #include "rewrite/predicates/bounds.hpp"
 #include "rewrite/predicates/operands.hpp"
 #include "rewrite/predicates/rules.hpp"

@@ -21,6 +21,7 @@
 
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
+#include "rewrite/inspect.hpp"
 #include "rewrite/subqueries/aggregates.hpp"
 #include "rewrite/subqueries/rules.hpp"
 #include "rewrite/subqueries/same_rows.hpp"

@@ -28,21 +28,6 @@ bool may_collect_sorted_rows(const Query& query) {
 
 }  // namespace
 
-Comparison mirrored(Comparison comparison) {
-  switch (comparison) {
-    case Comparison::Less:
-      return Comparison::Greater;
-    case Comparison::LessOrEqual:
-      return Comparison::GreaterOrEqual;
-    case Comparison::GreaterOrEqual:
-      return Comparison::LessOrEqual;
-    case Comparison::Greater:
-      return Comparison::Less;
-    default:
-      return comparison;
-  }
-}
-
 Comparison Link::comparison() const {
   const Comparison written = condition.as<Operation>()->op->comparison;
   return inner_side == 0 ? written : mirrored(written);

@@ -75,6 +75,4 @@ std::optional<sql::Expr> extreme_of(const Link& link, std::string_view aggregate
 // The one of the two that decides whether any value meets the comparison. Empty for = and <>.
 std::string_view deciding_extreme(sql::Comparison comparison);
 
-sql::Comparison mirrored(sql::Comparison comparison);
-
 }  // namespace pgwhet::rewrite::subqueries

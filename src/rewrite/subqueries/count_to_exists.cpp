@@ -18,6 +18,7 @@
 
 #include "rewrite/clauses.hpp"
 #include "rewrite/edit.hpp"
+#include "rewrite/inspect.hpp"
 #include "rewrite/subqueries/aggregates.hpp"
 #include "rewrite/subqueries/membership.hpp"
 #include "rewrite/subqueries/rules.hpp"

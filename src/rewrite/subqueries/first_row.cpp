@@ -14,8 +14,6 @@
 // Errors: rows that nothing asks for are now read, and the planner may test conditions on them. So nothing in the
 // subquery may fail, nor anything that a condition computes from it.
 
-#include "rewrite/subqueries/first_row.hpp"
-
 #include <algorithm>
 #include <utility>
 
@@ -23,6 +21,7 @@
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/subqueries/placement.hpp"
+#include "rewrite/subqueries/rules.hpp"
 #include "rewrite/subqueries/same_rows.hpp"
 #include "rewrite/subqueries/sites.hpp"
 #include "sql/facts/expressions.hpp"

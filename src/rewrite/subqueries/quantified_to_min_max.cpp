@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rewrite/inspect.hpp"
 #include "rewrite/subqueries/correlation.hpp"
 #include "rewrite/subqueries/membership.hpp"
 #include "rewrite/subqueries/rules.hpp"

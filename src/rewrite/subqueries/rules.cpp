@@ -1,7 +1,5 @@
 #include "rewrite/subqueries/rules.hpp"
 
-#include "rewrite/subqueries/first_row.hpp"
-
 namespace pgwhet::rewrite {
 
 std::vector<Rule> subqueries_rules() {

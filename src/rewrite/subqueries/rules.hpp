@@ -20,6 +20,8 @@ std::vector<Match> in_to_exists(Subject& subject);
 std::vector<Match> intersect_to_exists(Subject& subject);
 std::vector<Match> lateral_aggregate_to_join(Subject& subject);
 std::vector<Match> limit_count(Subject& subject);
+std::vector<Match> first_row_to_join(Subject& subject);
+std::vector<Match> first_row_to_lateral(Subject& subject);
 std::vector<Match> not_in_to_not_exists(Subject& subject);
 std::vector<Match> outer_join_to_not_exists(Subject& subject);
 std::vector<Match> quantified_to_min_max(Subject& subject);

@@ -109,15 +109,6 @@ bool same_conditions(const std::vector<Expr>& a, const std::vector<Expr>& b) {
   return covers(pointers_to(a), b) && covers(pointers_to(b), a);
 }
 
-std::vector<const Expr*> pointers_to(const std::vector<Expr>& list) {
-  std::vector<const Expr*> pointers;
-  pointers.reserve(list.size());
-  for (const Expr& each : list) {
-    pointers.push_back(&each);
-  }
-  return pointers;
-}
-
 bool compares_partners(const Link& link, const Pairing& pairing) {
   return link.key() != nullptr && same(translated(link.inner(), pairing), link.outer());
 }

@@ -23,7 +23,6 @@ sql::Expr translated(sql::Expr expr, const Pairing& pairing);
 // The operands of a comparison may be either way round. Null if the condition is not in the list.
 const sql::Expr* find_condition(const std::vector<const sql::Expr*>& list, const sql::Expr& condition);
 bool same_conditions(const std::vector<sql::Expr>& a, const std::vector<sql::Expr>& b);
-std::vector<const sql::Expr*> pointers_to(const std::vector<sql::Expr>& list);
 
 // Whether the link compares the key with the same value of the partner row.
 bool compares_partners(const Link& link, const Pairing& pairing);
