@@ -38,19 +38,23 @@ std::map<RelationId, Scanned> scanned_ctes(Query& statement) {
 
 }  // namespace
 
-std::function<void()> keeping_fences(Query& statement, std::function<void()> edit) {
-  return [&statement, run = std::move(edit)] {
-    std::map<RelationId, bool> was_fence;
-    for (const auto& [id, scanned] : scanned_ctes(statement)) {
-      was_fence[id] = scanned.is_fence();
+void apply_keeping_fences(Query& statement, const Match& match) {
+  std::map<RelationId, std::pair<Cte::Materialization, bool>> before;
+  for (const auto& [id, scanned] : scanned_ctes(statement)) {
+    before[id] = {scanned.cte->materialization, scanned.is_fence()};
+  }
+  match.apply();
+  for (const auto& [id, scanned] : scanned_ctes(statement)) {
+    const auto was = before.find(id);
+    if (was == before.end() || was->second != std::pair(scanned.cte->materialization, !scanned.is_fence())) {
+      continue;
     }
-    run();
-    for (const auto& [id, scanned] : scanned_ctes(statement)) {
-      if (const auto before = was_fence.find(id); before != was_fence.end() && before->second != scanned.is_fence()) {
-        scanned.cte->materialization = before->second ? Cte::Materialization::Always : Cte::Materialization::Never;
-      }
+    if (!scanned.is_fence()) {
+      scanned.cte->materialization = Cte::Materialization::Always;
+    } else if (Facts(statement).is_repeatable(*scanned.cte->query)) {
+      scanned.cte->materialization = Cte::Materialization::Never;
     }
-  };
+  }
 }
 
 bool may_fail_in_full(Query& query, const Subject& subject) {

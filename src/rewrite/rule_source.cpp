@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "rewrite/cte_fences.hpp"
 #include "sql/tree/walk.hpp"
 
 namespace pgwhet::rewrite {
@@ -130,7 +131,7 @@ class RuleSource : public measure::CandidateSource {
         edits = place ? 1 : std::min(matches.size(), kMaxEditsAtOnce);
       }
       constraints.merge(match.relies_on);
-      match.apply();
+      apply_keeping_fences(tree, match);
     }
     step.relies_on.assign(constraints.begin(), constraints.end());
 

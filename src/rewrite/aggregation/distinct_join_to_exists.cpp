@@ -22,7 +22,6 @@
 #include "rewrite/aggregation/grouping.hpp"
 #include "rewrite/aggregation/rules.hpp"
 #include "rewrite/clauses.hpp"
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "sql/tree/walk.hpp"
@@ -178,7 +177,6 @@ std::vector<Match> distinct_join_to_exists(Subject& subject) {
   for (Query* block : blocks_ignoring_duplicates(subject.statement)) {
     const std::optional<JoinGraph> graph = JoinGraph::of(*block, subject.facts);
     if (std::optional<Match> match = graph ? match_in(subject, *block, *graph) : std::nullopt) {
-      match->apply = keeping_fences(subject.statement, std::move(match->apply));
       matches.push_back(std::move(*match));
     }
   }

@@ -24,7 +24,6 @@
 #include "rewrite/aggregation/grouping.hpp"
 #include "rewrite/aggregation/rules.hpp"
 #include "rewrite/clauses.hpp"
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "sql/tree/compare.hpp"
@@ -359,7 +358,6 @@ std::vector<Match> find(Subject& subject, bool correlated) {
       match = FanOut(subject, *block, *graph, true).match(false);
     }
     if (match) {
-      match->apply = keeping_fences(subject.statement, std::move(match->apply));
       matches.push_back(std::move(*match));
     }
   }

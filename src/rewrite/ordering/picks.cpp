@@ -22,19 +22,6 @@ Query union_all(Subject& subject, std::vector<Query> branches) {
                               : make_set_operation({.all = true, .branches = std::move(branches)}, subject.ids.next());
 }
 
-// A second scan would have a CTE computed in full, with columns and rows that may fail.
-void keep_ctes_inlined(Query& statement, const Query& repeated) {
-  const Facts outside(statement);
-  const Facts inside(repeated);
-  for (Query* block : all_blocks(statement)) {
-    for (Cte& cte : block->ctes) {
-      if (!cte.recursive && !is_materialized(cte, 1) && inside.scans_of(cte) == 1 && outside.scans_of(cte) == 0) {
-        cte.materialization = Cte::Materialization::Never;
-      }
-    }
-  }
-}
-
 bool is_ordered_in_each_part(const Facts& facts, const JoinSpine& spine, const Split& split, ColumnId sorted) {
   std::set<RelationId> others = spine.core_ids();
   others.erase(sorted.relation);
@@ -91,9 +78,6 @@ std::optional<std::vector<Pick>> pick_extremes(Subject& subject, const Extremes&
 }
 
 Query picked_rows(Subject& subject, const Query& rows, const std::vector<Pick>& picks) {
-  if (picks.size() > 1) {
-    keep_ctes_inlined(subject.statement, rows);
-  }
   std::vector<Query> branches;
   for (const Pick& pick : picks) {
     Query branch = rows;

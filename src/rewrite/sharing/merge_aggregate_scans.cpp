@@ -339,10 +339,10 @@ bool has_fallible_condition(const Subject& subject) {
   });
 }
 
-Match match_for(const Group& group, Subject& subject, std::function<void()> edit) {
+Match match_for(const Group& group, std::function<void()> edit) {
   return {.cause = std::to_string(group.size()) +
                    " subqueries each scanned the same tables to aggregate them; one scan now serves them all.",
-          .apply = keeping_fences(subject.statement, std::move(edit))};
+          .apply = std::move(edit)};
 }
 
 }  // namespace
@@ -361,7 +361,7 @@ std::vector<Match> merge_aggregate_scans(Subject& subject) {
   };
   for (const Group& group : group_by_scan(sites, is_movable)) {
     if (group.front().aligned.group_by.empty() || !has_fallible_condition(subject)) {
-      matches.push_back(match_for(group, subject, [group, &subject] { merge_into_cte(group, subject); }));
+      matches.push_back(match_for(group, [group, &subject] { merge_into_cte(group, subject); }));
     }
   }
   for (Query* host : all_blocks(subject.statement)) {
@@ -370,8 +370,7 @@ std::vector<Match> merge_aggregate_scans(Subject& subject) {
       continue;
     }
     for (const Group& group : group_by_scan(correlated, is_mergeable)) {
-      matches.push_back(
-          match_for(group, subject, [group, host, &subject] { merge_into_lateral(group, *host, subject); }));
+      matches.push_back(match_for(group, [group, host, &subject] { merge_into_lateral(group, *host, subject); }));
     }
   }
   return matches;

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/conditions.hpp"
@@ -137,7 +136,7 @@ std::vector<Match> merge_union_scans(Subject& subject) {
       if (const Merge merge = plan_merge(*operation, first, subject.facts); merge.branches.size() > 1) {
         taken.insert(merge.branches.begin(), merge.branches.end());
         matches.push_back({.cause = "Branches of a UNION each scanned the same tables; one scan now serves them.",
-                           .apply = keeping_fences(subject.statement, [block, merge] { apply_merge(*block, merge); })});
+                           .apply = [block, merge] { apply_merge(*block, merge); }});
       }
     }
   }

@@ -17,7 +17,6 @@
 #include <utility>
 
 #include "rewrite/clauses.hpp"
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/joined.hpp"
@@ -220,7 +219,7 @@ std::optional<Match> match_pivot(const SelfJoin& join, Subject& subject) {
   return Match{.cause = "The CTE " + join.used.cte->name +
                         " was joined to itself to put its rows side by side; one grouping now does that.",
                .relies_on = std::move(constraints),
-               .apply = keeping_fences(subject.statement, edit)};
+               .apply = edit};
 }
 
 }  // namespace

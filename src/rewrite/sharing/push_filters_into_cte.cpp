@@ -12,7 +12,6 @@
 //
 // Errors: neither the filters nor the outputs that they read may fail, and all else sees fewer rows.
 
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/sharing/restriction.hpp"
 #include "rewrite/sharing/rules.hpp"
 
@@ -47,7 +46,7 @@ std::optional<Match> push_filters(const UsedCte& used, Subject& subject) {
   };
   return Match{.cause = "The CTE " + used.cte->name +
                         " was computed in full; it now leaves out the rows that all of its readers filter away.",
-               .apply = keeping_fences(subject.statement, edit)};
+               .apply = edit};
 }
 
 }  // namespace

@@ -17,7 +17,6 @@
 #include <charconv>
 
 #include "rewrite/clauses.hpp"
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/inspect.hpp"
 #include "rewrite/sharing/consumers.hpp"
@@ -294,7 +293,7 @@ std::optional<Match> match_pair(Neighbours pair, Subject& subject) {
   return Match{.cause = "The CTE " + pair.used.cte->name +
                         " was joined to itself to find neighbouring rows, which its window can give.",
                .relies_on = std::move(constraints),
-               .apply = keeping_fences(subject.statement, edit)};
+               .apply = edit};
 }
 
 }  // namespace

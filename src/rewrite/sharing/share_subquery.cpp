@@ -119,7 +119,7 @@ std::vector<Match> share_subquery(Subject& subject) {
     }
     matches.push_back({.cause = "The same subquery was computed " + std::to_string(group.size()) +
                                 " times; it is now computed once, in a CTE.",
-                       .apply = keeping_fences(subject.statement, [group, &subject] { share(group, subject); })});
+                       .apply = [group, &subject] { share(group, subject); }});
   }
   return matches;
 }

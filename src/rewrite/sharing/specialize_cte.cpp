@@ -12,7 +12,6 @@
 
 #include <algorithm>
 
-#include "rewrite/cte_fences.hpp"
 #include "rewrite/edit.hpp"
 #include "rewrite/sharing/new_cte.hpp"
 #include "rewrite/sharing/restriction.hpp"
@@ -95,7 +94,7 @@ std::vector<Match> specialize_cte(Subject& subject) {
         {.cause = "The CTE " + used.cte->name +
                   " was computed in full for readers that each want a part; each part is now computed by itself.",
          .relies_on = std::move(constraints),
-         .apply = keeping_fences(subject.statement, [used, copies, &subject] { specialize(used, copies, subject); })});
+         .apply = [used, copies, &subject] { specialize(used, copies, subject); }});
   }
   return matches;
 }
