@@ -228,6 +228,10 @@ class QueryTuner {
       case Confirmation::Verdict::Faster:
         return true;
       case Confirmation::Verdict::Rejected:
+        // One slow run of the original would otherwise make a leader of each candidate in turn.
+        for (const double ms : confirmation.original_runs) {
+          baseline_->record({.outcome = measure::Outcome::Finished, .elapsed = Milliseconds(ms)});
+        }
         note(fmt::format("{} was dropped: {}.", name_of(candidate), confirmation.remark));
         break;
       case Confirmation::Verdict::NoVerdict:
