@@ -25,8 +25,7 @@ using CandidateTest = std::function<bool(const measure::Candidate&)>;
 // the finding.
 class Field {
  public:
-  // With `qualifies`, other candidates only serve as steps towards those. Throws what the target raises for the
-  // original.
+  // With `qualifies`, other candidates only serve as steps towards those.
   Field(Workshop& workshop, measure::Runner& runner, measure::Race& race, const measure::Candidate& original,
         Finding& finding, CandidateTest qualifies = {});
 
